@@ -1,0 +1,23 @@
+"""The `simulee` command."""
+
+import sys
+
+import typer
+
+from simulee.errors import SimuleeError
+
+app = typer.Typer(
+    help="Let simulated students of controlled ability sit a test before real ones do.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="simulee")
+    except SimuleeError as error:
+        print(f"simulee: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Simulated students of controlled ability sit a test before real ones do."""

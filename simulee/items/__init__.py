@@ -1,0 +1,1 @@
+"""Items, and one reader per bank format."""

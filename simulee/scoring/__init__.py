@@ -1,0 +1,1 @@
+"""A reply in, a status and a score out."""

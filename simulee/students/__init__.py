@@ -1,0 +1,1 @@
+"""Populations, and how an item is put to one."""
