@@ -1,0 +1,118 @@
+"""Loads a bound: a model, an optional adapter, and its own tokenizer and chat template."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors.torch import load_file
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
+
+from simulee.engine.attention import ATTENTION
+from simulee.engine.hardware import Hardware
+from simulee.engine.kernels import pack
+from simulee.engine.rendering import Renderer
+from simulee.engine.requests import Checkpoint
+from simulee.engine.vocabulary import width
+from simulee.errors import SimuleeError
+
+
+class Reader:
+    """A bound without its weights: how it reads a prompt, and where it stops."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        with loading(checkpoint):
+            self.tokenizer = _load_tokenizer(checkpoint)
+            self.renderer = Renderer(self.tokenizer, checkpoint.prefix)
+            config = AutoConfig.from_pretrained(checkpoint.model, trust_remote_code=False)
+            self.ends = self.renderer.end_of_turn() | _declared_ends(checkpoint.model, config)
+        self.context = _context(config.get_text_config())
+
+
+def load_model(checkpoint: Checkpoint, hardware: Hardware) -> tuple[PreTrainedModel, int]:
+    """The model, ready for tree attention, and its number of real tokens."""
+    config = AutoConfig.from_pretrained(checkpoint.model, trust_remote_code=False)
+    cpu = hardware.device == "cpu"
+    weights = _read_weights(checkpoint.model) if cpu else None
+    model = _model_class(config).from_pretrained(
+        None if weights else checkpoint.model,
+        config=config,
+        state_dict=weights or None,
+        # On a CPU, weights are read as they were stored and converted a layer at a time.
+        dtype="auto" if cpu and not checkpoint.adapter else hardware.dtype,
+        device_map=None if cpu else hardware.device,
+        attn_implementation=ATTENTION,
+    )
+    del weights
+    tokens = width(_load_tokenizer(checkpoint))
+    if checkpoint.adapter:
+        model = _merge(model, checkpoint.adapter, tokens)
+    if cpu:
+        pack(model, hardware)
+    return model.eval(), tokens
+
+
+@contextmanager
+def loading(checkpoint: Checkpoint) -> Iterator[None]:
+    """Keep transformers quiet, and say which bound a failure belongs to."""
+    transformers.logging.disable_progress_bar()
+    try:
+        with torch.no_grad():
+            yield
+    except Exception as error:  # a damaged folder fails in as many ways as it has files
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise SimuleeError(f"cannot load {checkpoint.name}: {reason}") from error
+
+
+def _load_tokenizer(checkpoint: Checkpoint) -> Any:
+    own = checkpoint.adapter and (checkpoint.adapter / "tokenizer_config.json").exists()
+    folder = checkpoint.adapter if own else checkpoint.model
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+
+def _read_weights(folder: Path) -> dict[str, torch.Tensor]:
+    """Read, not mapped: a mapped file would stay in memory beside the packed weights."""
+    files = folder.glob("model*.safetensors")
+    return {k: v for file in files for k, v in load_file(file, backend="pread").items()}
+
+
+def _model_class(config: Any) -> Any:
+    """Refuses, by name, a model that tree attention would not reproduce."""
+    kind = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+    if kind is None or config.is_encoder_decoder:
+        raise SimuleeError(f"{config.model_type} is not a causal language model")
+    layers = set(getattr(config.get_text_config(), "layer_types", None) or ())
+    if others := layers - {"full_attention", "sliding_attention"}:
+        raise SimuleeError(f"recurrent or chunked layers ({', '.join(sorted(others))}) are not supported")
+    if not kind._supports_attention_backend:
+        raise SimuleeError(f"{config.model_type}'s own attention code is not supported")
+    return kind
+
+
+def _merge(model: Any, adapter: Path, tokens: int) -> Any:
+    from peft import PeftConfig, PeftModel
+
+    config = PeftConfig.from_pretrained(str(adapter))
+    if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
+        raise SimuleeError("prompt-tuned and activated adapters are not supported")
+    if tokens > model.get_input_embeddings().num_embeddings:
+        model.resize_token_embeddings(tokens, mean_resizing=False)
+    return PeftModel.from_pretrained(model, str(adapter)).merge_and_unload()
+
+
+def _declared_ends(folder: Path, config: Any) -> set[int]:
+    file = folder / "generation_config.json"
+    ends = json.loads(file.read_bytes()).get("eos_token_id") if file.exists() else None
+    ends = ends or getattr(config.get_text_config(), "eos_token_id", None) or []
+    return {ends} if isinstance(ends, int) else set(ends)
+
+
+def _context(config: Any) -> int:
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        # Past this length, one long prompt would change the rotation of every row in its batch.
+        return rope["original_max_position_embeddings"]
+    return config.max_position_embeddings

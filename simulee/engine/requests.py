@@ -1,0 +1,92 @@
+"""What an engine is asked and what it answers. Plain data, so a driver needs no torch."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A bound's files, on the machine that runs it."""
+
+    name: str
+    model: Path
+    adapter: Path | None = None
+    prefix: str = ""  # what this bound alone reads at the start of every reply
+
+
+@dataclass(frozen=True)
+class Student:
+    id: str
+    ratio: float
+    temperature: float = 0.0
+    seed: int = 0
+
+    def entropy(self, *occasion: object) -> int:
+        """A seed for one occasion, so that no draw depends on who else is in the batch."""
+        text = repr((self.seed, self.id, *occasion))
+        return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest())
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """Every student replies to every prompt. The prompts share whatever they begin with.
+
+    A student writes up to `max_tokens`, and is then given `cue`. What follows the cue is read
+    exactly, as a law over `options`, or written, as one line of up to `answer_tokens`.
+    """
+
+    key: str  # names the request and seeds its randomness
+    prompts: tuple[tuple[Message, ...], ...]
+    students: tuple[Student, ...]
+    max_tokens: int
+    opening: str = ""  # the reply's first words, which are part of the prompt
+    cue: str = ""
+    options: tuple[str, ...] = ()
+    answer_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What some students, given by position in the request, all wrote to one prompt."""
+
+    prompt: int
+    students: list[int]
+    text: str
+    tokens: int
+    cut_off: bool
+    answer: str = ""
+    answer_cut_off: bool = False
+    probabilities: list[list[float]] | None = None  # [student][option]
+
+
+@dataclass(frozen=True)
+class Result:
+    key: str
+    prompts: list[str]  # as the upper bound read them
+    replies: list[Reply]
+    error: str | None = None
+
+
+class Engine(Protocol):
+    """Takes requests while it has room, and gives results back in any order."""
+
+    @property
+    def has_room(self) -> bool:
+        """Whether another request would soon be worked on. `submit` queues it either way."""
+
+    @property
+    def underway(self) -> float:
+        """Roughly how many requests' worth of work has gone into unfinished ones."""
+
+    def submit(self, request: Request) -> None: ...
+
+    def collect(self) -> list[Result]:
+        """Work for a moment, and return what has finished, which may be nothing."""

@@ -1,0 +1,171 @@
+"""Decides which tokens each bound reads in a step. It holds no tensors."""
+
+import itertools
+from collections import deque
+from dataclasses import dataclass, field
+from os.path import commonprefix
+
+from simulee.engine.tree import BOUNDS, Branch, Strand, Tree, Trie
+
+MAX_WIDTH = 32  # every branch attends over its whole tree, so a wider one is cut in two
+DONORS = 16  # how many of the newest trees are searched for a prefix to copy
+WORTH_WAITING = 16  # tokens of shared prefix for which a tree waits a step
+
+
+@dataclass(frozen=True)
+class Limits:
+    tokens: int  # read in one step
+    branches: int  # writing at once
+    cache: int  # tokens held
+
+
+@dataclass
+class Step:
+    """One bound's work, to be done in the order of these fields."""
+
+    dropped: list[int] = field(default_factory=list)
+    planted: list[tuple[int, int, list[int]]] = field(default_factory=list)  # tree, donor, path
+    parents: dict[int, list[int]] = field(default_factory=dict)  # of each tree's new nodes
+    tokens: list[int] = field(default_factory=list)
+    wanted: list[int] = field(default_factory=list)  # positions in `tokens` whose logits are used
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A branch that has read everything, and its row in the logits of each bound that it needs."""
+
+    tree: Tree
+    branch: Branch
+    rows: dict[int, int]
+
+
+class Scheduler:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.waiting: deque[Tree] = deque()
+        self.running: list[Tree] = []
+        self.tokens_read = [0, 0]
+        self.evictions = 0
+        self._spare: list[Tree] = []  # the last tree to finish, kept for its instructions
+        self._ids = itertools.count()
+        self._steps = [Step(), Step()]
+        self._ready: list[Ready] = []
+
+    def schedule(self) -> tuple[list[Step], list[Ready]]:
+        self._retire()
+        self._evict()
+        for tree in self.running:
+            self._read(tree)
+        self._admit()
+        steps, ready = self._steps, self._ready
+        self._steps, self._ready = [Step(), Step()], []
+        for bound in BOUNDS:
+            self.tokens_read[bound] += len(steps[bound].tokens)
+        return steps, ready
+
+    def _retire(self) -> None:
+        for tree in self.running:
+            while len(tree.branches) > MAX_WIDTH:
+                self.waiting.appendleft(tree.halve())
+        self._spare += [tree for tree in self.running if not tree.branches]
+        self.running = [tree for tree in self.running if tree.branches]
+        while len(self._spare) > 1:
+            self._drop(self._spare.pop(0))
+
+    def _evict(self) -> None:
+        """Send the newest trees back to wait until the cache fits. They are read again later."""
+        while self.running and sum(tree.size for tree in self.running) > self.limits.cache:
+            tree = self.running[-1]
+            if len(self.running) == 1:
+                if len(tree.branches) == 1:
+                    return  # bounded by the model's context
+                self.waiting.appendleft(tree.halve())
+            self._drop(self.running.pop())
+            self.waiting.appendleft(tree)
+            self.evictions += 1
+
+    def _admit(self) -> None:
+        if not self.waiting:
+            return
+        donors = self.running[-DONORS:] + self._spare
+        widths = [min(tree.expected_width(), MAX_WIDTH) for tree in self.running]
+        branches = sum(widths)
+        cache = sum(t.size + t.expected_growth(w) for t, w in zip(self.running, widths, strict=True))
+        admitted: list[Tree] = []
+        while self.waiting and self._budget() > 0:
+            tree = self.waiting[0]
+            for branch in tree.branches:
+                branch.strands = {b: Strand(s.tokens) for b, s in branch.strands.items()}
+            width = min(tree.expected_width(), MAX_WIDTH)
+            branches += width
+            cache += tree.expected_growth(width)
+            if self.running and (branches > self.limits.branches or cache > self.limits.cache):
+                return
+            paths = [_longest_path(tree, bound, donors) for bound in BOUNDS]
+            copied = max(len(nodes) for _, nodes in paths)
+            if admitted and _shared(tree, admitted[-1]) >= copied + WORTH_WAITING:
+                return
+            admitted.append(self.waiting.popleft())
+            self._plant(tree, paths)
+            self._read(tree)
+
+    def _plant(self, tree: Tree, paths: list[tuple[int, list[int]]]) -> None:
+        tree.id = next(self._ids)
+        tree.tries = tuple(
+            Trie(_opening(tree, bound)[: len(nodes)]) for bound, (_, nodes) in enumerate(paths)
+        )
+        for step, (donor, nodes) in zip(self._steps, paths, strict=True):
+            step.planted.append((tree.id, donor, nodes))
+        self.running.append(tree)
+
+    def _drop(self, tree: Tree) -> None:
+        for step in self._steps:
+            step.dropped.append(tree.id)
+
+    def _budget(self) -> int:
+        return self.limits.tokens - max(len(step.tokens) for step in self._steps)
+
+    def _read(self, tree: Tree) -> None:
+        for branch in tree.branches:
+            if (budget := self._budget()) <= 0:
+                return
+            for bound, strand in branch.strands.items():
+                # The last token is always read afresh, because its logits are not kept.
+                if known := tree.tries[bound].follow(strand.tokens[strand.read : -1], strand.tip):
+                    strand.read, strand.tip = strand.read + len(known), known[-1]
+            # Both bounds must give their logits in the same step.
+            ready = all(strand.unread <= budget for strand in branch.strands.values())
+            for bound, strand in branch.strands.items():
+                count = strand.unread if ready else min(budget, strand.unread - 1)
+                self._feed(tree, bound, strand, count)
+            if ready:
+                rows = {bound: self._want_last(bound) for bound in branch.strands}
+                self._ready.append(Ready(tree, branch, rows))
+
+    def _feed(self, tree: Tree, bound: int, strand: Strand, count: int) -> None:
+        step = self._steps[bound]
+        for token in strand.tokens[strand.read : strand.read + count]:
+            step.tokens.append(token)
+            step.parents.setdefault(tree.id, []).append(strand.tip)
+            strand.tip = tree.tries[bound].add(strand.tip, token)
+        strand.read += count
+
+    def _want_last(self, bound: int) -> int:
+        step = self._steps[bound]
+        step.wanted.append(len(step.tokens) - 1)
+        return len(step.wanted) - 1
+
+
+def _opening(tree: Tree, bound: int) -> list[int]:
+    """The tokens of the tree's first branch that needs this bound, less the last."""
+    return next((b.strands[bound].tokens[:-1] for b in tree.branches if bound in b.strands), [])
+
+
+def _longest_path(tree: Tree, bound: int, donors: list[Tree]) -> tuple[int, list[int]]:
+    tokens = _opening(tree, bound)
+    paths = [(donor.id, donor.tries[bound].follow(tokens)) for donor in donors]
+    return max(paths, key=lambda path: len(path[1]), default=(-1, []))
+
+
+def _shared(tree: Tree, other: Tree) -> int:
+    return max(len(commonprefix([_opening(tree, b), _opening(other, b)])) for b in BOUNDS)

@@ -1,0 +1,1 @@
+"""Finds a bound's files and checks that they fit, without importing torch."""

@@ -1,0 +1,51 @@
+"""A bound as users name it, and as it is once found."""
+
+from dataclasses import dataclass
+
+from simulee.engine.requests import Checkpoint
+from simulee.errors import SimuleeError
+from simulee.models.sources import Source, find
+
+
+@dataclass(frozen=True)
+class Bound:
+    """`model` is a hub name, a model folder or an adapter, which names its own base."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    model: str
+    adapter: str | None = None
+    prefix: str = ""  # what this bound alone reads at the start of every reply
+    revision: str | None = None  # of `model`, on the hub
+
+    def locate(self) -> "Located":
+        source = find(self.model, self.revision)
+        if source.base is None:
+            adapter = find(self.adapter) if self.adapter else None
+            if adapter and adapter.base is None:
+                raise SimuleeError(f"{self.adapter} is a whole model, not an adapter.")
+            return Located(self, source, adapter)
+        if self.adapter or not source.base:
+            raise SimuleeError(
+                f"{self.model} is an adapter. Give its base as the bound's `model`, and the "
+                "adapter as its `adapter`."
+            )
+        try:
+            return Located(self, find(source.base), source)
+        except SimuleeError as error:
+            raise SimuleeError(f"the adapter {self.model} needs its base model: {error}") from None
+
+
+@dataclass(frozen=True)
+class Located:
+    bound: Bound
+    model: Source
+    adapter: Source | None
+
+    @property
+    def revisions(self) -> dict[str, str]:
+        return {source.name: source.revision for source in (self.model, self.adapter) if source}
+
+    def fetch(self) -> Checkpoint:
+        adapter = self.adapter.fetch() if self.adapter else None
+        return Checkpoint(self.bound.model, self.model.fetch(), adapter, self.bound.prefix)
