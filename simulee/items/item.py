@@ -1,10 +1,13 @@
 """An item, and a bank of them."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from string import ascii_uppercase as LETTERS
+
+from simulee.errors import SimuleeError
 
 
 class ItemType(StrEnum):
@@ -31,9 +34,33 @@ class Item:
     tolerance: float = 0.0  # absolute; numeric items only
     extra: Mapping[str, str] = field(default_factory=dict)  # the bank's other columns
 
+    def __post_init__(self) -> None:
+        if fault := item_fault(self.type, self.options, self.keys, self.tolerance):
+            raise SimuleeError(f"Item {self.id!r}: {fault}.")
+
     @property
     def letters(self) -> str:
         return LETTERS[: len(self.options)]
+
+
+def item_fault(
+    kind: ItemType, options: tuple[str, ...], keys: tuple[str, ...], tolerance: float
+) -> str | None:
+    """Say why these parts do not make an item, if they do not."""
+    if not 0 <= tolerance < math.inf:
+        return f"the tolerance is {tolerance:g}; give a number that is 0 or more"
+    if kind not in (ItemType.SINGLE_CHOICE, ItemType.MULTIPLE_KEYS):
+        return f"the type {kind} takes no options; remove them or change it" if options else None
+    if not 2 <= len(options) <= len(LETTERS):
+        count = {0: "no options", 1: "only one option"}.get(len(options), f"{len(options)} options")
+        return f"it has {count}; give from 2 to {len(LETTERS)}"
+    letters = tuple(LETTERS[: len(options)])
+    for key in keys:
+        if key not in letters:
+            return f"the key {key!r:.60} names no option; give a letter from A to {letters[-1]}"
+    if kind == ItemType.SINGLE_CHOICE and len(keys) > 1:
+        return f"it has several keys; give one, or use the type {ItemType.MULTIPLE_KEYS}"
+    return None
 
 
 @dataclass(frozen=True)

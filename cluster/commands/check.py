@@ -1,0 +1,76 @@
+"""`simulee check`: what was read from a bank, and what was skipped."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from simulee.items import Bank, KeyStyle, read_bank
+
+BankArgument = Annotated[
+    Path,
+    typer.Argument(metavar="BANK", help="The item bank: CSV, TSV, XLSX, JSON Lines or JSON."),
+]
+KeysOption = Annotated[
+    KeyStyle,
+    typer.Option("--keys", help="How choice items' keys are written, if the bank leaves a doubt."),
+]
+
+_ITEMS_SHOWN = 3
+
+
+def check(
+    bank: BankArgument,
+    keys: KeysOption = KeyStyle.AUTO,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every item, as JSON.")] = False,
+) -> None:
+    """Show what is read from a bank and what is skipped. Loads no model."""
+    read = read_bank(bank, keys=keys)
+    if as_json:
+        typer.echo(json.dumps(_as_json(read), indent=2))
+    else:
+        typer.echo("\n".join(map(_printable, _summary(read))))
+
+
+def _as_json(bank: Bank) -> dict[str, Any]:
+    names = ("id", "type", "question", "options", "keys")
+    return {
+        "items": [{name: getattr(item, name) for name in names} for item in bank],
+        "skipped": [{"where": entry.where, "reason": entry.reason} for entry in bank.skipped],
+        "warnings": bank.warnings,
+    }
+
+
+def _summary(bank: Bank) -> Iterator[str]:
+    counts = Counter(item.type.replace("_", " ") for item in bank)
+    types = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+    noun = "item" if len(bank) == 1 else "items"
+    yield f"{bank.path}: {len(bank):,} {noun} read ({types}), {len(bank.skipped):,} skipped."
+    for item in bank.items[:_ITEMS_SHOWN]:
+        yield ""
+        yield f"{_clipped(item.id)}: {_clipped(item.question)}"
+        for letter, option in zip(item.letters, item.options, strict=True):
+            yield f"  {'*' if letter in item.keys else ' '} {letter}. {_clipped(option)}"
+        if not item.options:
+            yield f"  * {_clipped(' | '.join(item.keys))}"
+    if len(bank) > _ITEMS_SHOWN:
+        yield from ("", f"And {len(bank) - _ITEMS_SHOWN:,} more; --json prints them all.")
+    if bank.skipped:
+        yield from ("", "Skipped:")
+        yield from (f"  {entry.where}: {entry.reason}." for entry in bank.skipped)
+    if bank.warnings:
+        yield from ("", "Warnings:")
+        yield from (f"  {warning}" for warning in bank.warnings)
+
+
+def _clipped(text: str, width: int = 90) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def _printable(line: str) -> str:
+    """Spell out control characters, so that a bank cannot drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

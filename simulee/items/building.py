@@ -1,0 +1,127 @@
+"""Drafts in, checked items out: the rules that every format shares."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from string import ascii_uppercase as LETTERS
+
+from simulee.errors import SimuleeError
+from simulee.items.draft import Draft, Note, Unusable
+from simulee.items.item import Item, ItemType, Skipped, item_fault
+from simulee.items.keys import Convention, Doubt, KeyStyle, Places, readings_of
+from simulee.items.kinds import TRUE_FALSE, declared_type, read_tolerance, written_keys
+
+MAX_CHARACTERS = 100_000  # in an item's question, options and keys together
+
+_TRUE_FALSE_KEYS = dict.fromkeys(["true", "t", "yes", "y", "1", "a"], "A") | dict.fromkeys(
+    ["false", "f", "no", "n", "0", "b"], "B"
+)
+_DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,}))\s?[%€]?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def build(drafts: Sequence[Draft], style: KeyStyle) -> Iterator[tuple[Item | Skipped, list[Note]]]:
+    """Give each draft's outcome, in order."""
+    faults = [_text_fault(draft) for draft in drafts]
+    readings = {
+        index: readings_of(draft)
+        for index, draft in enumerate(drafts)
+        if not faults[index] and not draft.marked and sum(map(bool, draft.options)) > 1
+    }
+    convention = Convention(style, readings.values())
+    doubts = []
+    for index, (draft, item_id) in enumerate(zip(drafts, _ids(drafts), strict=True)):
+        places, warning = draft.marked, None
+        try:
+            if fault := faults[index]:
+                raise Unusable(fault)
+            if index in readings:
+                places, warning = convention.settle(draft, readings[index])
+            warnings = [warning] if warning else []
+            item = _item(item_id, draft, places, warnings)
+        except Unusable as reason:
+            if isinstance(reason, Doubt):
+                doubts.append(f"{draft.where}: {reason}.")
+            yield Skipped(draft.where, str(reason)), []
+        else:
+            yield item, [Note(draft.where, text) for text in warnings]
+    # A doubt about a few keys costs those items; one about the bank's habit needs an answer.
+    if doubts and 2 * len(doubts) >= len(readings):
+        raise SimuleeError(doubts[0])
+
+
+def _text_fault(draft: Draft) -> str | None:
+    if not draft.question:
+        return "it has no question; write one"
+    if not draft.keys and not draft.marked:
+        return "it has no key; give one under `answer`"
+    text = "".join((draft.question, *draft.options, *draft.keys))
+    if len(text) > MAX_CHARACTERS:
+        return f"it has {len(text):,} characters; shorten it to {MAX_CHARACTERS:,}"
+    if _SURROGATE.search("".join((text, draft.id, *draft.extra, *draft.extra.values()))):
+        return "it holds half of a Unicode character (a lone \\ud800 to \\udfff); remove it"
+    return None
+
+
+def _ids(drafts: Sequence[Draft]) -> Iterator[str]:
+    """A missing id comes from the content, so it survives new keys and rows that move."""
+    places: dict[str, str] = {}
+    made: Counter[str] = Counter()
+    for draft in drafts:
+        if not (item_id := draft.id):
+            content = "\0".join((draft.question, *filter(None, draft.options)))
+            digest = hashlib.sha256(content.encode(errors="replace")).hexdigest()[:10]
+            made[digest] += 1
+            item_id = f"item-{digest}" + (f"-{made[digest]}" if made[digest] > 1 else "")
+        if item_id in places:
+            raise SimuleeError(
+                f"{draft.where}: the id {item_id!r:.80} is repeated from {places[item_id]}. "
+                "Give each item its own id."
+            )
+        places[item_id] = draft.where
+        yield item_id
+
+
+def _item(item_id: str, draft: Draft, places: Places, warnings: list[str]) -> Item:
+    declared = declared_type(draft.type)
+    options = tuple(filter(None, draft.options))
+    word = draft.keys[0].casefold() if len(draft.keys) == 1 else ""
+    if options:
+        keys = tuple(_letter(draft.options, place) for place in places)
+        kind = ItemType.MULTIPLE_KEYS if len(keys) > 1 else ItemType.SINGLE_CHOICE
+        if declared not in (None, TRUE_FALSE, ItemType.SINGLE_CHOICE):
+            kind = ItemType(str(declared))
+        if options != draft.options[: len(options)]:
+            warnings.append("An empty option was left out, so those after it have new letters")
+        if len(options) == 2 and [option.casefold() for option in options] == ["true", "false"]:
+            options = ("True", "False")
+    elif declared == TRUE_FALSE or (declared is None and word in ("true", "false")):
+        if word not in _TRUE_FALSE_KEYS:
+            raise Unusable(f"the key {draft.keys[0]!r:.60} names no option; give True or False")
+        kind, options, keys = ItemType.SINGLE_CHOICE, ("True", "False"), (_TRUE_FALSE_KEYS[word],)
+    elif (
+        not declared and len(draft.options) > 1 and word.upper() in [*LETTERS[: len(draft.options)]]
+    ):
+        raise Unusable(
+            "its key is a letter, but its options are empty; fill them in or give a type"
+        )
+    else:
+        kind, keys = written_keys(draft.keys, ItemType(declared) if declared else None)
+    if kind == ItemType.NUMERIC and any(map(_DECIMAL_COMMA.fullmatch, keys)):
+        keys = tuple(k.replace(",", ".") if _DECIMAL_COMMA.fullmatch(k) else k for k in keys)
+        warnings.append("A comma in a numeric key was read as a decimal point")
+    tolerance = read_tolerance(draft.tolerance, keys)
+    if fault := item_fault(kind, options, keys, tolerance):
+        raise Unusable(fault)
+    if tolerance and kind != ItemType.NUMERIC:
+        tolerance = 0.0
+        warnings.append("A tolerance has no effect on an item that is not numeric")
+    return Item(item_id, kind, draft.question, options, keys, tolerance, draft.extra)
+
+
+def _letter(options: tuple[str, ...], place: int) -> str:
+    """The letter of the option in this place, once the gaps are closed."""
+    if not options[place]:
+        raise Unusable("the option marked as right is empty; fill it in")
+    return chr(ord("A") + place - options[:place].count(""))

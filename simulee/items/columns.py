@@ -1,0 +1,97 @@
+"""What the columns of a tabular bank mean."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from string import ascii_lowercase
+
+from simulee.tables import column_name
+
+# Where a bank has two names for one role, the earlier wins and the later is an extra column.
+_ROLES = {
+    "question": "question stem prompt question_text item_text question_stem item_stem problem "
+    "questions text item",
+    "key": "answer correct_answer answer_key key correct correct_option correct_choice "
+    "right_answer correct_answers keys correct_response answer_index correct_index "
+    "reference_answer model_answer answers label target solution",
+    "options": "options choices answer_options answer_choices alternatives answers",
+    "id": "id item_id question_id qid item",
+    "type": "type question_type item_type",
+    "passage": "passage",
+    "tolerance": "tolerance",
+}
+ROLES = {
+    role: [spelling for name in names.split() for spelling in (name, name.replace("_", ""))]
+    for role, names in _ROLES.items()
+}
+_PREFIXES = ("option", "choice", "answer_option", "answer_choice", "opt", "alternative")
+_FAMILIES = (*_PREFIXES, "", "answer", "ans", "response")
+_OPTION = re.compile(rf"({'|'.join(_FAMILIES)})_?\(?([a-z]|\d\d?)[.)]?")
+_DISTRACTOR = re.compile(r"(distractor|(wrong|incorrect)(_?answer)?)_?(\d\d?|[a-e])")
+_HINT = re.compile(r"\(s\)|(\s[-–]\s|\()(max|choose|required|optional)\b.*", re.I | re.S)
+
+# The names that mark a header row. Bare letters are left out, since keys look the same.
+KNOWN = dict.fromkeys(
+    [names[0] for names in ROLES.values()]
+    + [name for names in ROLES.values() for name in names]
+    + [f"{p}{gap}{n}" for p in (*_PREFIXES, "answer") for gap in ("", "_") for n in "ab12"]
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    roles: dict[str, str]  # role -> column
+    options: dict[str, str]  # label -> column
+    distractors: tuple[str, ...]
+    extra: tuple[str, ...]
+
+
+def bank_column_name(header: str) -> str:
+    """Normalise a header, less a template's hint: "Question - max 120 characters"."""
+    return column_name(_HINT.sub("", header))
+
+
+@lru_cache(maxsize=256)
+def layout_of(names: tuple[str, ...]) -> Layout:
+    roles: dict[str, str] = {}
+    for role, synonyms in ROLES.items():
+        if name := next((n for n in synonyms if n in names and n not in roles.values()), None):
+            roles[role] = name
+    free = [name for name in names if name not in roles.values()]
+    options = {} if "options" in roles else _option_columns(free)
+    has_options = options or "options" in roles
+    distractors = () if has_options else tuple(filter(_DISTRACTOR.fullmatch, free))
+    taken = {*options.values(), *distractors}
+    return Layout(roles, options, distractors, tuple(n for n in free if n not in taken))
+
+
+def _option_columns(names: list[str]) -> dict[str, str]:
+    families: defaultdict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        if match := _OPTION.fullmatch(name):
+            families[match[1], match[2].isdigit()].setdefault(match[2], name)
+    # Bare letters are options only in a run from A: `n` and `p` are statistics.
+    bare = families["", False]
+    end = next((i for i, c in enumerate(ascii_lowercase) if not {c, chr(ord(c) + 1)} & {*bare}), 26)
+    families["", False] = {c: name for c, name in bare.items() if c in ascii_lowercase[:end]}
+    ranked = (families[prefix, numbered] for prefix in _FAMILIES for numbered in (False, True))
+    return next((family for family in ranked if len(family) > 1), {})
+
+
+def headerless_columns(rows: list[list[str]]) -> list[str] | None:
+    """Recognise MMLU's layout: perhaps an id, then question, options and the key's letter."""
+    filled = [[i for i, cell in enumerate(row) if cell.strip()] for row in rows]
+    spans = Counter((places[0], places[-1]) for places in filled if places)
+    if not spans:
+        return None
+    first, last = spans.most_common(1)[0][0]
+    keyed = [len(row) > last and bool(re.fullmatch(r"\s*[A-Za-z]\s*", row[last])) for row in rows]
+    if last - first < 3 or not keyed[0] or sum(keyed) <= len(rows) / 2:
+        return None
+    has_ids = all(re.fullmatch(r"[\w.-]*\d", row[first]) for row in rows if len(row) > last)
+    leading = ["id", "question"] if has_ids and last - first > 3 else ["question"]
+    count = last - first - len(leading)
+    if count > len(ascii_lowercase):
+        return None
+    return [""] * first + leading + [f"option_{c}" for c in ascii_lowercase[:count]] + ["answer"]

@@ -1,0 +1,30 @@
+"""What a format's reader hands over: a question as it was written, not yet checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+class Unusable(Exception):
+    """Why one question is skipped."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    where: str
+    question: str
+    id: str = ""
+    type: str = ""  # in the bank's own words
+    options: tuple[str, ...] = ()  # "" holds the place of a gap, so that keys count as written
+    numbered_from: int | None = None  # where the options are labelled with numbers
+    keys: tuple[str, ...] = ()
+    marked: tuple[int, ...] = ()  # in place of `keys`, where the format marks the right options
+    tolerance: str = ""
+    extra: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A warning about one place. Notes with the same text are shown as one."""
+
+    where: str
+    text: str

@@ -1,0 +1,148 @@
+"""Banks with an item to a row or a JSON object: CSV, TSV, workbooks, JSON Lines and JSON."""
+
+import ast
+import json
+import re
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from simulee.items.columns import KNOWN, Layout, bank_column_name, headerless_columns, layout_of
+from simulee.items.draft import Draft, Note, Unusable
+from simulee.items.item import Skipped
+from simulee.tables import Record, column_name, read_records
+
+
+def read(path: Path) -> Iterator[Draft | Skipped | Note]:
+    records = read_records(
+        path, KNOWN, keep_faults=True, name_of=bank_column_name, headerless=headerless_columns
+    )
+    for position, record in enumerate(records):
+        if record.fault:
+            yield Skipped(record.where, record.fault)
+            continue
+        if position == 0 and _is_help_text(record):
+            continue
+        try:
+            yield _draft(record.where, _unnested(record.fields))
+        except Unusable as reason:
+            yield Skipped(record.where, str(reason))
+        except RecursionError:
+            yield Skipped(record.where, "the JSON is nested too deeply; flatten it")
+
+
+def _is_help_text(record: Record) -> bool:
+    """Templates put a row under the header that repeats and explains it."""
+    echoes = (isinstance(v, str) and column_name(v) == n for n, v in record.fields.items())
+    return sum(len(name) > 1 and echo for name, echo in zip(record.fields, echoes, strict=True)) > 1
+
+
+def _unnested(fields: dict[str, Any]) -> dict[str, Any]:
+    """ARC keeps `stem` and `choices` inside `question`."""
+    if not isinstance(inner := fields.get("question"), dict):
+        return fields
+    outer = {name: value for name, value in fields.items() if name != "question"}
+    return {column_name(name): value for name, value in inner.items()} | outer
+
+
+def _draft(where: str, fields: dict[str, Any]) -> Draft | Note:
+    layout = layout_of(tuple(fields))
+    if "question" not in layout.roles:
+        found = ", ".join(fields)[:200] or "none"
+        raise Unusable(f"it has no question; name that column `question` (found: {found})")
+    cells = {role: fields[name] for role, name in layout.roles.items()}
+    question, key = _text(cells["question"]), cells.get("key")
+    keys = tuple(filter(None, map(_text, key if isinstance(key, list) else [key])))
+    options, numbered_from, marked = _options(fields, layout)
+    if not (question or keys or any(options)):
+        return Note(where, "Rows with no question, options or key were left out")
+    if distractors := [text for name in layout.distractors if (text := _text(fields[name]))]:
+        # The layout gives the key no position; one from the question is stable and varies.
+        place = zlib.crc32(question.encode(errors="replace")) % (len(distractors) + 1)
+        options = (*distractors[:place], *keys, *distractors[place:])
+        marked = tuple(range(place, place + len(keys)))
+    if question and (passage := _text(cells.get("passage"))):
+        question = f"{passage}\n\n{question}"
+    return Draft(
+        where=where,
+        question=question,
+        id=_text(cells.get("id")),
+        type=_text(cells.get("type")),
+        options=options,
+        numbered_from=numbered_from,
+        keys=keys,
+        marked=marked,
+        tolerance=_text(cells.get("tolerance")),
+        extra={name: _extra(fields[name]) for name in layout.extra},
+    )
+
+
+def _options(
+    fields: dict[str, Any], layout: Layout
+) -> tuple[tuple[str, ...], int | None, tuple[int, ...]]:
+    """The options, the number that their labels start from, and those marked as right."""
+    if "options" not in layout.roles:
+        return *_by_label({label: fields[name] for label, name in layout.options.items()}), ()
+    given = fields[layout.roles["options"]]
+    if isinstance(given, str):
+        given = _split(given.strip())
+    if isinstance(given, dict) and isinstance(texts := given.get("text"), list):
+        labels = given.get("label")  # parallel lists, as the Hugging Face Hub stores ARC
+        paired = isinstance(labels, list) and len(labels) == len(texts)
+        given = dict(zip(map(_text, labels or ()), texts, strict=True)) if paired else texts
+    if isinstance(given, dict):
+        return *_by_label(given), ()
+    if not isinstance(given, list):
+        return (_text(given),), None, ()
+    if given and all(isinstance(option, dict) and "text" in option for option in given):
+        labelled = {_text(option.get("label")): option["text"] for option in given}
+        marked = tuple(i for i, option in enumerate(given) if option.get("correct") is True)
+        if len(labelled) == len(given) and not marked:
+            return *_by_label(labelled), ()
+        return tuple(_text(option["text"]) for option in given), None, marked
+    return tuple(map(_text, given)), None, ()
+
+
+def _by_label(options: dict[str, Any]) -> tuple[tuple[str, ...], int | None]:
+    """Put each option where its label says, whatever order they come in."""
+    start = None
+    if all(len(label) == 1 and label.isascii() and label.isalpha() for label in options):
+        places = [ord(label.lower()) - ord("a") for label in options]
+    elif all(len(label) < 3 and label.isdecimal() for label in options):
+        start = min(1, *map(int, options))
+        places = [int(label) - start for label in options]
+    else:
+        places = list(range(len(options)))
+    texts = dict(zip(places, map(_text, options.values()), strict=True))
+    if len(texts) < len(options):
+        raise Unusable("two options have the same label; relabel one")
+    return tuple(texts.get(place, "") for place in range(max(places, default=-1) + 1)), start
+
+
+def _split(cell: str) -> Any:
+    """Options in one cell: a JSON or Python list, or text separated by `|` or by line breaks."""
+    if cell[:1] + cell[-1:] in ("[]", "{}"):
+        with suppress(ValueError):
+            return json.loads(cell, parse_int=str, parse_float=str, parse_constant=str)
+        if re.match(r"""\[\s*['"]""", cell):  # as a data frame writes a list
+            errors = suppress(ValueError, SyntaxError, TypeError, MemoryError)
+            with errors, warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(cell)
+    return cell.split("|" if "|" in cell else "\n") if cell else []
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or isinstance(value, bool):
+        return _extra(value)
+    raise Unusable(f"it has {value!r:.60} where plain text belongs; write it as text")
+
+
+def _extra(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    return "" if value is None else json.dumps(value, ensure_ascii=False)
