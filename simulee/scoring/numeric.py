@@ -44,6 +44,7 @@ _SPELLINGS = [
         (r"(?<=\d) minus ", "-"),
         (r"[−–]|\b(?:minus|negative) ", "-"),
         (r"\\approx|≈|\bequals\b", "="),
+        (r"= ?- ", "= -"),
         (r" ?(?:\\%|%|per ?cent\b)", "%"),
         (r"π|(?<![a-z\\])pi\b", r"\\pi"),
         (r"(?:√|\\?sqrt) ?(?:\(([^()]*)\)|(\d+(?:\.\d+)?))", r"\\sqrt{\1\2}"),
@@ -132,6 +133,7 @@ def _respell(text: str) -> str:
     text = re.sub(r"[⁻⁰¹²³⁴-⁹]+", r"^{\g<0>}", text)
     text = unicodedata.normalize("NFKC", text).lower().strip()
     if not re.search(r"\d", text):
+        text = re.sub(r"\b(?:no|this|that|which) one\b|\bone of\b", "", text)
         text = _SPELLED.sub(lambda m: str(_VALUES.get(m[1], 0) + _VALUES[m[2]]), text)
         # Only whole numbers are read from words: "two thirds" must not become 2.
         if re.search(r"\d[ -](?:half|halves|quarter|third|point|\w+ths?\b(?<!months))", text):
@@ -149,7 +151,7 @@ def _conclusion(line: str) -> str:
     line = _giving_numbers(_ASIDE.split(line))[0]
     if re.search(r"\bor\b.*=", line):  # "x = 2 or x = 3"
         return line
-    steps = line.split("=")
+    steps = re.split(r"=|\bis\b(?= [-(\d\\])", line)
     # "1/3 = 0.33" gives its answer exactly, then rounds it.
     if len(steps) > 1 and re.fullmatch(r" ?-?\d+/\d+ ?", steps[-2]):
         exact, rounded = (
@@ -183,12 +185,12 @@ def _number(expression: str) -> _Number | None:
 
 def _calculate(expression: str) -> Fraction | float:
     latex = re.sub(rf"({_DECIMAL})e\+?(-?\d+)", r"(\1*10^{\2})", expression)
-    powers = [max(1, abs(Fraction(a or b))) for a, b in _EXPONENT.findall(latex)]
+    powers = [max(Fraction(1), abs(Fraction(a or b))) for a, b in _EXPONENT.findall(latex)]
     if (
         len(powers) < latex.count("^")
         or math.prod(powers) > _MAX_POWER
         or latex.count("(") + latex.count("{") > _MAX_BRACKETS
-        or re.search(r"[:e]|\d \d|\.\d+\.", latex)
+        or re.search(r":|\d \d|\.\d+\.|e[-+]?\d+e", expression)
     ):
         raise ValueError("not small arithmetic")
     latex = _EXPONENT.sub(r"^{\1\2}", latex)

@@ -14,7 +14,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
 FORMS = {
     "5/4": ["1 1/4", "1.25", r"\frac{5}{4}", r"$1\dfrac{1}{4}$", "1¼", "1,25", "10/8", "125%"],
-    "-3/2": ["-1 1/2", "−1.5", "-1½", r"-\frac{3}{2}", "negative 1.5", "-$1.50"],
+    "-3/2": ["-1 1/2", "−1.5", "-1½", r"-\frac{3}{2}", "negative 1.5", "-$1.50", "x = - 1.5"],
     "0.5": ["½", ".5", "50 percent", "1 out of 2", "2^-1", r"\frac12", "(1/2)", "5e-1"],
     "1200": ["1,200", "1 200", r"\$1{,}200", "1.2e3", "1.2 × 10³", "1.2 thousand", "1,200.00"],
     "18": [
@@ -27,6 +27,7 @@ FORMS = {
         "18. She had 20 at first.",
         "9 + 9, so the answer is 18",
         "eighteen",
+        "1/2 of 36 is 18",
         "18, not 20",
         "2(9)",
         "(18 eggs)",
@@ -92,6 +93,7 @@ def test_other_numbers_are_wrong(answer, key):
         *["", "I don't know", "2 or 3", "x = 3 or x = 2", "1, 2, 3", "not 2", "more than 2", "2x"],
         *["x + 2", "2:30", "2 hours 30 minutes", "two thirds", "2/0", "1 + 1 =", r"\log 2", "2^n"],
         *["9^9^9^9", "9**9**9**9", "((9^999)^999)^999", "1e999999999", r"\sqrt{-4}", "9" * 5000],
+        *["one hundred twenty", "No one knows", "2e1e1"],
         "(" * 45 + "2" + ")" * 45,
     ],
     ids=lambda answer: answer[:20],
