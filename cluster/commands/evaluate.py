@@ -1,0 +1,40 @@
+"""`simulee evaluate`: a run's forecast against real statistics."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+
+def evaluate(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that a run wrote.")],
+    truth: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="Real statistics: id, and p_correct or difficulty."),
+    ],
+    by: Annotated[
+        str | None,
+        typer.Option(
+            "--by",
+            "--within",
+            "--group",
+            metavar="COLUMN",
+            help="Correlate within each value of this column of the bank or the truth file.",
+        ),
+    ] = None,
+    against: Annotated[
+        Literal["p_correct", "difficulty"] | None,
+        typer.Option(help="The real figure to use. Default: difficulty, if every row has it."),
+    ] = None,
+    higher_is: Annotated[
+        Literal["harder", "easier"] | None,
+        typer.Option(help="What a higher value in the truth file's difficulty column means."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Correlate a run's forecast with real difficulty, beside the text-length baseline."""
+    from simulee.analysis import validity
+    from simulee.runs import read_items
+
+    result = validity.evaluate(read_items(run), truth, by, against=against, higher_is=higher_is)
+    typer.echo(result.to_json() if as_json else str(result))
