@@ -18,8 +18,9 @@ from simulee.errors import SimuleeError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json")
 MAX_BYTES = 256 * 2**20  # for a workbook, once unpacked
-MAX_CELLS = 50_000_000  # in a sheet, counting the empty ones
+MAX_CELLS = 50_000_000  # in a table, counting the empty ones
 HEADER_WITHIN = 50  # rows that are not empty
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 Headerless = Callable[[list[list[str]]], Sequence[str] | None]
 
@@ -38,6 +39,10 @@ class _Row(NamedTuple):
     cells: list[str]
     fault: str | None = None
 
+    @property
+    def width(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
 
 def column_name(text: str) -> str:
     """Normalise a header: "P Correct" becomes "p_correct"."""
@@ -45,9 +50,14 @@ def column_name(text: str) -> str:
     return re.sub(r"[\s_\-\u2010-\u2015]+", "_", text).strip("_:*")
 
 
+def half_width(text: str) -> str:
+    """Undo an East Asian keyboard's wide forms. NFKC would also turn 10² into 102."""
+    return text if text.isascii() else text.translate(_HALF_WIDTH)
+
+
 def parse_number(text: str) -> float:
     """Read a cell such as `0.45`, `0,45` or `45%`. Raise ValueError if it is not one number."""
-    cell = str(text).strip().replace("\u2212", "-")
+    cell = half_width(str(text)).strip().replace("\u2212", "-")
     digits = re.sub(r"(?<=\d)[\s'](?=\d{3}(?!\d))", "", cell.removesuffix("%").rstrip())
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits):
         raise ValueError(
@@ -74,7 +84,7 @@ def read_records(
 ) -> list[Record]:
     """Read a file's records, with fields under their normalised names.
 
-    The header is the row that holds most of the `known` names. Cells and JSON numbers stay text;
+    The header row is found by the `known` names. Cells and JSON numbers stay text;
     an empty cell is "". A malformed row is an error or, with `keep_faults`, a record with a
     `fault`. `headerless` may name the columns of a table that has no header, given its first rows.
     """
@@ -128,6 +138,12 @@ def _unreadable(path: Path, error: OSError) -> SimuleeError:
     return SimuleeError(f"{path} cannot be read: {error.strerror}. Check the path and its access.")
 
 
+def _too_many_cells(path: Path) -> SimuleeError:
+    return SimuleeError(
+        f"{path} spans more than {MAX_CELLS:,} cells. Delete any stray ones, or split it up."
+    )
+
+
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise SimuleeError(f"{path} holds more than {MAX_BYTES // 2**20} MiB. Split it up.")
@@ -152,18 +168,26 @@ class _Columns:
         if not rows:
             return []
         head, best = rows[:HEADER_WITHIN], self.best(rows)
-        # One known word can be a coincidence in a table without a header.
-        if best < 2 and self.headerless and (given := self.headerless([r.cells for r in head])):
+        # Known words turn up in cells too: "stem" and "key" are fine options.
+        unnamed = self.headerless if self.matches(head[0]) < 2 else None
+        if unnamed and (given := unnamed([row.cells for row in head])):
             return [self._record(row, given) for row in rows]
         if not best:
             raise SimuleeError(
                 f"{self.path} has no header row that simulee recognises. Name its columns, with "
                 f"names such as: {', '.join(islice(self.known, 6))}."
             )
-        # A one-word title can match as well as the header does, but the header is wider.
-        header = max(head, key=lambda row: (self.matches(row), sum(map(bool, row.cells)) > 1))
+        # A title that matches is narrower than the header; a row of data that matches is later.
+        likeliest = max(head, key=lambda row: (self.matches(row), row.width > 1))
+        header = next(
+            row
+            for row in head
+            if self.matches(row) >= min(2, best) and row.width >= likeliest.width
+        )
         body = [row for row in rows[head.index(header) + 1 :] if row.cells != header.cells]
         names = [self.name_of(cell) for cell in header.cells]
+        if len(names) * len(body) > MAX_CELLS:
+            raise _too_many_cells(self.path)
         for name, count in Counter(names).items():
             if name and count > 1:
                 raise SimuleeError(
@@ -271,10 +295,7 @@ def _check_workbook_size(path: Path) -> None:
                 height = max(height, int(cell[2]))
             widths = (sum((c - 64) * 26**i for i, c in enumerate(s[::-1])) for s in letters)
             if height * max(widths, default=0) > MAX_CELLS:
-                raise SimuleeError(
-                    f"{path} has a sheet that spans more than {MAX_CELLS:,} cells. "
-                    "Delete the cells far from the table, or save it as CSV."
-                )
+                raise _too_many_cells(path)
 
 
 def _sheet_rows(workbook: Any, name: str) -> list[_Row]:
@@ -313,13 +334,15 @@ _JSON = json.JSONDecoder(
     object_pairs_hook=_object,
     strict=False,
 )
+_NO_RECORD = re.compile(r"\s*($|#|//|```)")  # a blank line, a comment or a Markdown fence
 _TOO_DEEP = "the JSON is nested too deeply; flatten it"
 
 
 def _json_records(path: Path, columns: _Columns) -> list[Record]:
     """Go by the content, since .json and .jsonl are often given each other's extension."""
     text = read_text(path)
-    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    numbered = enumerate(text.split("\n"), 1)
+    lines = [(n, line) for n, line in numbered if not _NO_RECORD.match(line)]
     names: dict[str, str] = {}
 
     def record(where: str, value: Any) -> Record:
@@ -341,9 +364,10 @@ def _json_records(path: Path, columns: _Columns) -> list[Record]:
         return Record(f"line {number}", {}, fault)
 
     try:
-        whole = _JSON.decode(text)
+        # Blanked, not removed, so that an error's line number stays true.
+        whole = _JSON.decode(re.sub(r"(?m)^```\w*$", "", text))
     except (json.JSONDecodeError, RecursionError) as error:
-        if not lines or any(line.startswith("{") and "}" in line for _, line in lines[:5]):
+        if not lines or any(re.match(r"\s?\{.*\}", line) for _, line in lines[:5]):
             return [line_record(n, line) for n, line in lines if line.strip() not in ("[", "]")]
         if isinstance(error, RecursionError):
             raise SimuleeError(f"{path}: {_TOO_DEEP}.") from None

@@ -1,6 +1,7 @@
 """`simulee check`: what was read from a bank, and what was skipped."""
 
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -72,5 +73,7 @@ def _clipped(text: str, width: int = 90) -> str:
 
 
 def _printable(line: str) -> str:
-    """Spell out control characters, so that a bank cannot drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    """Spell out control characters, which could drive the terminal, and those it cannot show."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -27,7 +27,8 @@ def build(drafts: Sequence[Draft], style: KeyStyle) -> Iterator[tuple[Item | Ski
     readings = {
         index: readings_of(draft)
         for index, draft in enumerate(drafts)
-        if not faults[index] and not draft.marked and sum(map(bool, draft.options)) > 1
+        if not (faults[index] or draft.marked)
+        and 2 <= len(draft.options) - draft.options.count("") <= len(LETTERS)
     }
     convention = Convention(style, readings.values())
     doubts = []

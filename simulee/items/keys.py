@@ -1,6 +1,7 @@
 """Which options a key names. A key alone can be ambiguous; the rest of the bank often is not."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,7 +10,7 @@ from functools import lru_cache
 from string import ascii_uppercase as LETTERS
 
 from simulee.items.draft import Draft, Unusable
-from simulee.tables import parse_number
+from simulee.tables import half_width
 
 
 class KeyStyle(StrEnum):
@@ -64,14 +65,18 @@ def readings_of(draft: Draft) -> Readings:
 @lru_cache(maxsize=1024)
 def _labels(keys: tuple[str, ...]) -> tuple[str, ...]:
     """The letters or numbers in keys such as "(b)" and "1, 3"; none if there is anything else."""
-    matches = [_LABEL.fullmatch(part) for key in keys for part in _SEPARATORS.split(key) if part]
+    parts = _SEPARATORS.split(half_width(" ".join(keys)))
+    matches = [_LABEL.fullmatch(part) for part in parts if part]
     labels = tuple(match[1].upper() for match in matches if match and match[1].isascii())
     return labels if len(labels) == len(matches) else ()
 
 
 def _named(places: Iterable[int], options: tuple[str, ...]) -> Places:
     named = tuple(sorted(set(places)))
-    return named if all(0 <= place < len(options) and options[place] for place in named) else ()
+    for place in named:
+        if not (0 <= place < len(options) and options[place]):
+            return ()
+    return named
 
 
 def _by_loose_letters(key: str, options: tuple[str, ...]) -> Places:
@@ -87,7 +92,8 @@ def _by_loose_letters(key: str, options: tuple[str, ...]) -> Places:
 def _by_text(keys: tuple[str, ...], options: tuple[str, ...]) -> Places:
     splits = [keys] + [tuple(keys[0].split(s)) for s in "|;," if len(keys) == 1 and s in keys[0]]
     for parts in splits:
-        if places := _named((_find(part.strip(), options) for part in parts), options):
+        found = (_find(part.strip(), options) for part in parts)
+        if len(parts) <= len(options) and (places := _named(found, options)):
             return places
     return ()
 
@@ -101,11 +107,12 @@ def _find(key: str, options: tuple[str, ...]) -> int:
     return close[0] if len(close) == 1 else -1
 
 
+@lru_cache(maxsize=1024)
 def _plain(text: str) -> str | float:
-    if text[-1:].isdigit() and "," not in text:  # a spreadsheet writes 0.50 as 0.5
+    if text[-1:].isdigit():  # a spreadsheet writes 0.50 as 0.5
         with suppress(ValueError):
-            return parse_number(text)
-    return " ".join(text.casefold().split())
+            return float(text)
+    return " ".join(unicodedata.normalize("NFC", text).replace("’", "'").casefold().split())
 
 
 def _is_true_false(options: tuple[str, ...]) -> bool:

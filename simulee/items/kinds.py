@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from simulee.items.draft import Unusable
 from simulee.items.item import ItemType
-from simulee.tables import parse_number
+from simulee.tables import half_width, parse_number
 
 TRUE_FALSE = "true_false"  # a single choice whose options need not be written
 SHORT_WORDS = 5
@@ -50,11 +50,12 @@ def written_keys(keys: tuple[str, ...], kind: ItemType | None) -> tuple[ItemType
     """The type and the accepted answers of an item that has no options."""
     answers = keys if len(keys) > 1 else _alternatives(keys[0])
     if kind is None:
-        if all(map(_NUMBER.fullmatch, answers)):
+        if all(_NUMBER.fullmatch(half_width(answer)) for answer in answers):
             kind = ItemType.NUMERIC
         else:
             kind = ItemType.SHORT_TEXT if all(map(_is_short, answers)) else ItemType.OPEN
     if kind == ItemType.NUMERIC:
+        answers = tuple(map(half_width, answers))
         for answer in answers:
             if not re.search(r"[\d¼-¾⅐-⅞π]|\\pi", answer):
                 raise Unusable(f"the key {answer!r:.60} is not a number; correct it or the type")

@@ -7,6 +7,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +52,7 @@ def _unnested(fields: dict[str, Any]) -> dict[str, Any]:
 def _draft(where: str, fields: dict[str, Any]) -> Draft | Note:
     layout = layout_of(tuple(fields))
     if "question" not in layout.roles:
-        found = ", ".join(fields)[:200] or "none"
-        raise Unusable(f"it has no question; name that column `question` (found: {found})")
+        raise Unusable(f"it has no question; name that column `question` in {[*fields]!r:.200}")
     cells = {role: fields[name] for role, name in layout.roles.items()}
     question, key = _text(cells["question"]), cells.get("key")
     keys = tuple(filter(None, map(_text, key if isinstance(key, list) else [key])))
@@ -108,18 +108,24 @@ def _options(
 
 def _by_label(options: dict[str, Any]) -> tuple[tuple[str, ...], int | None]:
     """Put each option where its label says, whatever order they come in."""
+    labels, start = _in_order(tuple(options))
+    return tuple(["" if label is None else _text(options[label]) for label in labels]), start
+
+
+@lru_cache(maxsize=256)
+def _in_order(labels: tuple[str, ...]) -> tuple[tuple[str | None, ...], int | None]:
+    """The labels in order, with None for one that is missing, and the number they start from."""
     start = None
-    if all(len(label) == 1 and label.isascii() and label.isalpha() for label in options):
-        places = [ord(label.lower()) - ord("a") for label in options]
-    elif all(len(label) < 3 and label.isdecimal() for label in options):
-        start = min(1, *map(int, options))
-        places = [int(label) - start for label in options]
+    if all(len(label) == 1 and label.isascii() and label.isalpha() for label in labels):
+        places = {ord(label.lower()) - ord("a"): label for label in labels}
+    elif all(len(label) < 3 and label.isdecimal() for label in labels):
+        start = min(1, *map(int, labels))
+        places = {int(label) - start: label for label in labels}
     else:
-        places = list(range(len(options)))
-    texts = dict(zip(places, map(_text, options.values()), strict=True))
-    if len(texts) < len(options):
+        places = dict(enumerate(labels))
+    if len(places) < len(labels):
         raise Unusable("two options have the same label; relabel one")
-    return tuple(texts.get(place, "") for place in range(max(places, default=-1) + 1)), start
+    return tuple(map(places.get, range(max(places, default=-1) + 1))), start
 
 
 def _split(cell: str) -> Any:
