@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from cluster.commands.check import check
+from cluster.commands.evaluate import evaluate
+from cluster.commands.simulate import simulate
 from simulee.errors import SimuleeError
 
 app = typer.Typer(
@@ -13,6 +16,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+for command in (check, simulate, evaluate):
+    app.command()(command)
 
 
 def main() -> None:

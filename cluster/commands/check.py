@@ -1,7 +1,6 @@
 """`simulee check`: what was read from a bank, and what was skipped."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from cluster.terminal import clipped, printable
 from simulee.items import Bank, KeyStyle, read_bank
 
 BankArgument = Annotated[
@@ -33,7 +33,7 @@ def check(
     if as_json:
         typer.echo(json.dumps(_as_json(read), indent=2))
     else:
-        typer.echo("\n".join(map(_printable, _summary(read))))
+        typer.echo("\n".join(map(printable, _summary(read))))
 
 
 def _as_json(bank: Bank) -> dict[str, Any]:
@@ -52,11 +52,11 @@ def _summary(bank: Bank) -> Iterator[str]:
     yield f"{bank.path}: {len(bank):,} {noun} read ({types}), {len(bank.skipped):,} skipped."
     for item in bank.items[:_ITEMS_SHOWN]:
         yield ""
-        yield f"{_clipped(item.id)}: {_clipped(item.question)}"
+        yield f"{clipped(item.id)}: {clipped(item.question)}"
         for letter, option in zip(item.letters, item.options, strict=True):
-            yield f"  {'*' if letter in item.keys else ' '} {letter}. {_clipped(option)}"
+            yield f"  {'*' if letter in item.keys else ' '} {letter}. {clipped(option)}"
         if not item.options:
-            yield f"  * {_clipped(' | '.join(item.keys))}"
+            yield f"  * {clipped(' | '.join(item.keys))}"
     if len(bank) > _ITEMS_SHOWN:
         yield from ("", f"And {len(bank) - _ITEMS_SHOWN:,} more; --json prints them all.")
     if bank.skipped:
@@ -65,15 +65,3 @@ def _summary(bank: Bank) -> Iterator[str]:
     if bank.warnings:
         yield from ("", "Warnings:")
         yield from (f"  {warning}" for warning in bank.warnings)
-
-
-def _clipped(text: str, width: int = 90) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= width else f"{text[: width - 3]}..."
-
-
-def _printable(line: str) -> str:
-    """Spell out control characters, which could drive the terminal, and those it cannot show."""
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)

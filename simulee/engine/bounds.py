@@ -37,7 +37,7 @@ def load_model(checkpoint: Checkpoint, hardware: Hardware) -> tuple[PreTrainedMo
     config = AutoConfig.from_pretrained(checkpoint.model, trust_remote_code=False)
     cpu = hardware.device == "cpu"
     weights = _read_weights(checkpoint.model) if cpu else None
-    model = _model_class(config).from_pretrained(
+    model, report = _model_class(config).from_pretrained(
         None if weights else checkpoint.model,
         config=config,
         state_dict=weights or None,
@@ -45,8 +45,11 @@ def load_model(checkpoint: Checkpoint, hardware: Hardware) -> tuple[PreTrainedMo
         dtype="auto" if cpu and not checkpoint.adapter else hardware.dtype,
         device_map=None if cpu else hardware.device,
         attn_implementation=ATTENTION,
+        output_loading_info=True,
     )
     del weights
+    if missing := report["missing_keys"]:  # transformers would fill them with random numbers
+        raise SimuleeError(f"it lacks weights for {min(missing)}")
     tokens = width(_load_tokenizer(checkpoint))
     if checkpoint.adapter:
         model = _merge(model, checkpoint.adapter, tokens)
@@ -86,7 +89,9 @@ def _model_class(config: Any) -> Any:
         raise SimuleeError(f"{config.model_type} is not a causal language model")
     layers = set(getattr(config.get_text_config(), "layer_types", None) or ())
     if others := layers - {"full_attention", "sliding_attention"}:
-        raise SimuleeError(f"recurrent or chunked layers ({', '.join(sorted(others))}) are not supported")
+        raise SimuleeError(
+            f"recurrent or chunked layers ({', '.join(sorted(others))}) are not supported"
+        )
     if not kind._supports_attention_backend:
         raise SimuleeError(f"{config.model_type}'s own attention code is not supported")
     return kind

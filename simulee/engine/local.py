@@ -1,7 +1,5 @@
 """The engine: each step is scheduled, run on both bounds, mixed and recorded."""
 
-import time
-from collections import Counter
 from functools import cache
 
 import torch
@@ -10,19 +8,21 @@ from torch import Tensor
 from simulee.engine import mixing
 from simulee.engine.bounds import Reader
 from simulee.engine.hardware import Hardware
-from simulee.engine.requests import Checkpoint, Reply, Request, Result
+from simulee.engine.requests import QUEUE, Checkpoint, Reply, Request, Result
 from simulee.engine.runner import ModelRunner, Runner
 from simulee.engine.scheduler import Limits, Ready, Scheduler
 from simulee.engine.tree import LOWER, UPPER, Branch, Job, Strand, Tree
 from simulee.engine.vocabulary import Bridge
 from simulee.errors import SimuleeError
 
-QUEUE = 32  # requests kept waiting, so that a step never lacks one to admit
-
 
 class LocalEngine:
     def __init__(
-        self, readers: list[Reader], runners: list[Runner], device: str, limits: Limits | None = None
+        self,
+        readers: list[Reader],
+        runners: list[Runner],
+        device: str,
+        limits: Limits | None = None,
     ) -> None:
         """Each list holds the upper bound's, then the lower bound's."""
         upper, lower = self._readers = readers
@@ -37,7 +37,6 @@ class LocalEngine:
         tokens, branches = (8192, 1024) if device == "cuda" else (512, 192)
         capacity = min(runner.capacity for runner in runners)
         self.scheduler = Scheduler(limits or Limits(tokens, branches, capacity))
-        self.seconds: Counter[str] = Counter()
         self._finished: list[Result] = []
 
     @classmethod
@@ -52,6 +51,11 @@ class LocalEngine:
         return cls(readers, [*runners], hardware.device, limits)
 
     @property
+    def busy(self) -> bool:
+        trees = self.scheduler.running
+        return bool(self.scheduler.waiting) or any(tree.branches for tree in trees)
+
+    @property
     def room(self) -> int:
         return max(0, QUEUE - len(self.scheduler.waiting))
 
@@ -64,7 +68,10 @@ class LocalEngine:
         jobs = {id(tree.job): tree.job for tree in self.scheduler.running if tree.branches}
         done = sum(1 - job.unfinished / _replies(job.request) for job in jobs.values())
         return done + sum(
-            len(branch.students) * len(branch.working) / (request.max_tokens + 1) / _replies(request)
+            len(branch.students)
+            * len(branch.working)
+            / (request.max_tokens + 1)
+            / _replies(request)
             for tree in self.scheduler.running
             for request in [tree.job.request]
             for branch in tree.branches
@@ -83,7 +90,6 @@ class LocalEngine:
 
     @torch.inference_mode()
     def step(self) -> None:
-        began = time.perf_counter()
         steps, ready = self.scheduler.schedule()
         # The lower bound starts first, so that a remote one works while the upper does.
         pending = self._runners[LOWER].start(steps[LOWER])
@@ -91,7 +97,6 @@ class LocalEngine:
         lower = pending().to(self._device)
         if ready:
             self._record(ready, *self._align(ready, upper, lower))
-        self.seconds["step"] += time.perf_counter() - began  # type: ignore[assignment]
 
     def _plant(self, request: Request) -> Tree:
         cue, options = self._encode_cue(request.cue, request.options)
@@ -99,7 +104,9 @@ class LocalEngine:
             [reader.renderer.render(messages, request.opening) for reader in self._readers]
             for messages in request.prompts
         ]
-        tree = Tree(Job(request, [text[UPPER] for text in texts], cue, options, _replies(request)), [])
+        tree = Tree(
+            Job(request, [text[UPPER] for text in texts], cue, options, _replies(request)), []
+        )
         order = sorted(range(len(request.students)), key=lambda s: request.students[s].ratio)
         for prompt, text in enumerate(texts):
             strands = {b: Strand(r.renderer.encode(text[b])) for b, r in enumerate(self._readers)}
@@ -136,7 +143,9 @@ class LocalEngine:
             rows = entry.rows.get(UPPER, 0), entry.rows.get(LOWER, 0)
             node = mixing.Node(*rows, tree.students(branch), occasion)
             if branch.cued and tree.job.options:
-                self._finish(tree, branch, mixing.read_options(upper, lower, node, tree.job.options))
+                self._finish(
+                    tree, branch, mixing.read_options(upper, lower, node, tree.job.options)
+                )
             else:
                 writing.append(entry)
                 nodes.append(node)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+QUEUE = 32  # requests kept waiting for each pair, so that a step never lacks one to admit
+
 
 @dataclass(frozen=True)
 class Checkpoint:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from simulee.engine.attention import Batch, Survey, TreeCache
@@ -64,6 +65,8 @@ class ModelRunner:
         batch = Batch([self._caches[tree] for tree in step.parents], rows)
         logits = self._forward(step.tokens, positions, step.wanted or [0], batch)
         logits = logits[: len(step.wanted), : self._width].float().clamp_(min=MASKED)
+        if unwritable := self._width - logits.shape[1]:  # tokens added to the tokenizer alone
+            logits = F.pad(logits, (0, unwritable), value=MASKED)
         if not logits.sum().isfinite():
             raise SimuleeError(f"{self._name} gave logits that are not numbers. Check its weights.")
         return logits
@@ -83,8 +86,7 @@ class ModelRunner:
     def _survey(self) -> Tensor:
         """An empty cache of the shape that this model's layers store."""
         survey = Survey({})
-        if self._forward([0], [0], [0], survey).shape[1] < self._width:
-            raise SimuleeError("its tokenizer has more tokens than its output layer")
+        self._forward([0], [0], [0], survey)
         if len(set(survey.shapes.values())) != 1:
             raise SimuleeError("layers with different attention shapes are not supported")
         heads, width = next(iter(survey.shapes.values()))

@@ -90,7 +90,9 @@ class Scheduler:
         donors = self.running[-DONORS:] + self._spare
         widths = [min(tree.expected_width(), MAX_WIDTH) for tree in self.running]
         branches = sum(widths)
-        cache = sum(t.size + t.expected_growth(w) for t, w in zip(self.running, widths, strict=True))
+        cache = sum(
+            t.size + t.expected_growth(w) for t, w in zip(self.running, widths, strict=True)
+        )
         admitted: list[Tree] = []
         while self.waiting and self._budget() > 0:
             tree = self.waiting[0]

@@ -11,8 +11,6 @@ from simulee.models.sources import Source, find
 class Bound:
     """`model` is a hub name, a model folder or an adapter, which names its own base."""
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
-
     model: str
     adapter: str | None = None
     prefix: str = ""  # what this bound alone reads at the start of every reply

@@ -34,7 +34,8 @@ def needed_bytes(bounds: Sequence[Located], hardware: Hardware) -> int:
     """What these bounds take on one device, with their caches and a step's working memory."""
     return _total(
         sum(
-            bound.model.parameters * _width(4 if bound.adapter else bound.model.stored_bytes, hardware)
+            bound.model.parameters
+            * _width(4 if bound.adapter else bound.model.stored_bytes, hardware)
             for bound in bounds
         )
     )
@@ -44,7 +45,9 @@ def check_fit(bounds: Sequence[Located], hardware: Hardware, free: int) -> None:
     if (needed := needed_bytes(bounds, hardware)) <= free:
         return
     width = _width(2, hardware)
-    smaller = next((name for name, size in _PAIRS if _total((size + _LOWER[1]) * width) <= free), None)
+    smaller = next(
+        (name for name, size in _PAIRS if _total((size + _LOWER[1]) * width) <= free), None
+    )
     remedy = (
         f"This pair will fit: --upper {smaller} --lower {_LOWER[0]}"
         if smaller

@@ -89,7 +89,11 @@ def _asking_hub(name: str) -> Iterator[None]:
             f"{name} is gated. Accept its terms on the hub, then run `hf auth login`."
         ) from None
     except Exception as error:  # the HTTP client's errors share no public base with the hub's
-        refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)
+        refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (
+            401,
+            403,
+            404,
+        )
         if refused or isinstance(error, HFValidationError):
             raise SimuleeError(
                 f"no such model: {name} is neither a folder nor a model that you can read on the "
@@ -155,7 +159,9 @@ def _fingerprint(folder: Path) -> str:
     """Changes when the model does. Large files are sampled, as hashing them whole takes minutes."""
     digest = hashlib.blake2b(digest_size=20)
     settings = sorted(
-        file for pattern in ("*config.json", "*token*.json", "*.jinja") for file in folder.glob(pattern)
+        file
+        for pattern in ("*config.json", "*token*.json", "*.jinja")
+        for file in folder.glob(pattern)
     )
     for file in settings + _weight_files(folder):
         size = file.stat().st_size

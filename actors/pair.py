@@ -1,0 +1,50 @@
+"""The driver's handle on one pair of bounds, held in a placement group."""
+
+from typing import Any
+
+import ray
+from ray.util.placement_group import placement_group, remove_placement_group
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from actors.placement import Seats
+from actors.shells import EngineActor, LowerActor, Parcel, Report
+from simulee.engine.requests import Request
+
+
+class Pair:
+    def __init__(self, seats: Seats, upper: Parcel, lower: Parcel, dtype: str) -> None:
+        self.seats = seats
+        self.group = placement_group([seat.bundle for seat in seats], strategy="PACK")
+        shells: list[Any] = [EngineActor, LowerActor]
+        self.actors = [
+            shells[index]
+            .options(
+                num_cpus=seat.cpus,
+                num_gpus=seat.gpus,
+                scheduling_strategy=PlacementGroupSchedulingStrategy(self.group, index),
+            )
+            .remote(seat, dtype)
+            for index, seat in enumerate(seats)
+        ]
+        lower_actor = self.actors[1] if len(seats) > 1 else None
+        self.call: ray.ObjectRef | None = self.actors[0].load.remote(upper, lower, lower_actor)
+        self.report: Report | None = None  # the latest, once it has loaded
+        self.held: dict[str, Request] = {}
+
+    def advance(self, requests: list[Request]) -> None:
+        self.held |= {request.key: request for request in requests}
+        if self.held:
+            self.call = self.actors[0].advance.remote(requests)
+
+    def receive(self) -> Report:
+        assert self.call is not None
+        call, self.call = self.call, None
+        self.report = report = ray.get(call)
+        for result in report.results:
+            del self.held[result.key]
+        return report
+
+    def close(self) -> None:
+        for actor in self.actors:
+            ray.kill(actor)
+        remove_placement_group(self.group)

@@ -1,0 +1,136 @@
+"""`simulee simulate`: the main job."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from actors.placement import Placement
+from cluster import runtime
+from cluster.commands.check import BankArgument, KeysOption
+from simulee.engine.hardware import Hardware, Precision
+from simulee.errors import SimuleeError
+from simulee.items import KeyStyle, read_bank
+from simulee.students import defaults
+
+if TYPE_CHECKING:
+    from simulee.engine.requests import Engine
+    from simulee.models.bound import Located
+    from simulee.students.population import Population
+
+
+def _option(metavar: str, text: str, default: object = None, **more: Any) -> Any:
+    """An option that is None when not given, so that a clash with --population can be seen."""
+    return typer.Option(
+        metavar=metavar, help=text if default is None else f"{text}  [default: {default}]", **more
+    )
+
+
+def simulate(
+    bank: BankArgument,
+    out: Annotated[Path, _option("RUN", "The run's folder. Give it again to resume.")],
+    upper: Annotated[
+        str | None,
+        _option("M", "The strong model: a hub name, a folder or an adapter.", defaults.UPPER),
+    ] = None,
+    lower: Annotated[str | None, _option("M", "The weak model.", defaults.LOWER)] = None,
+    population: Annotated[
+        Path | None, _option("FILE", "A saved population, in place of models and students.")
+    ] = None,
+    students: Annotated[int | None, _option("N", "N students, at ratios 1/N, 2/N, ..., 1.")] = None,
+    ratios: Annotated[
+        str | None,
+        _option(
+            "R,R,...",
+            "A student for each: 0 is the weak model, 1 the strong.",
+            ",".join(map(str, defaults.RATIOS)),
+        ),
+    ] = None,
+    temperature: Annotated[float | None, _option("T", "0 is greedy.", 0)] = None,
+    seed: Annotated[int | None, _option("S", "For sampled students.", 0)] = None,
+    max_tokens: Annotated[
+        int | None, _option("N", "The most working.", defaults.MAX_TOKENS)
+    ] = None,
+    working: Annotated[
+        bool | None,
+        typer.Option(
+            "--working/--no-working", help="Work each item out first.  [default: working]"
+        ),
+    ] = None,
+    limit: Annotated[int | None, _option("N", "Sit only the first N items, as a trial.")] = None,
+    keys: KeysOption = KeyStyle.AUTO,
+    dtype: Annotated[
+        Precision, typer.Option(help="auto chooses by the hardware.")
+    ] = Precision.AUTO,
+    placement: Annotated[
+        Placement, typer.Option(help="auto splits the bounds over two or more GPUs.")
+    ] = Placement.AUTO,
+    pairs: Annotated[int | None, _option("N", "The most pairs to load.", "as fit", min=1)] = None,
+    address: Annotated[
+        str | None, _option("A", "A Ray cluster to join.", "a private Ray", envvar="RAY_ADDRESS")
+    ] = None,
+) -> None:
+    """Have a simulated class sit a bank, and rank its items."""
+    import psutil
+
+    from cluster import display
+    from simulee import simulation
+
+    chosen = _population(
+        population,
+        upper=upper,
+        lower=lower,
+        students=students,
+        ratios=None if ratios is None else _parse_ratios(ratios),
+        temperature=temperature,
+        seed=seed,
+        max_tokens=max_tokens,
+        working=working,
+    )
+    items = read_bank(bank, keys=keys)
+    display.show_problems(items)
+
+    @contextmanager
+    def on_ray(
+        upper: "Located", lower: "Located", dtype: str
+    ) -> Iterator[tuple["Engine", Hardware]]:
+        display.say(f"Loading {upper.bound.model} over {lower.bound.model}...")
+        cluster = address if address != "local" else None
+        with runtime.joined(cluster) if cluster else runtime.embedded():
+            from actors.pool import open_pool
+
+            with open_pool(upper, lower, dtype, placement, pairs, not cluster) as (pool, hardware):
+                display.show_pool([pair.seats for pair in pool.pairs], hardware)
+                yield pool, hardware
+
+    try:
+        began = psutil.Process().create_time()
+        run = simulation.simulate(
+            items, chosen, out, limit=limit, dtype=dtype, launch=on_ray, began=began
+        )
+    except KeyboardInterrupt:
+        display.say("Stopped. Finished items are saved: run the same command to resume.")
+        sys.exit(130)
+    display.show_run(run, out)
+
+
+def _population(file: Path | None, **options: Any) -> "Population":
+    from simulee.students.population import Population
+
+    given = {name: value for name, value in options.items() if value is not None}
+    if file is None:
+        return Population(**given)
+    if given:
+        names = ", ".join(f"--{name.replace('_', '-')}" for name in given)
+        raise SimuleeError(f"--population already settles {names}. Give one or the other.")
+    return Population.load(file)
+
+
+def _parse_ratios(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise SimuleeError(f"--ratios takes numbers such as 0.2,0.6,1, not {text!r}.") from None

@@ -1,0 +1,116 @@
+"""What a person sees: progress on standard error, results on standard output."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from actors.placement import Seats
+from cluster.terminal import clipped, printable
+from simulee.engine.hardware import Hardware
+from simulee.items import Bank
+from simulee.runs import Run
+
+MOST_ROWS = 40
+MOST_PROBLEMS = 10
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def show_problems(bank: Bank) -> None:
+    _say_some(
+        [f"Skipped {entry.where}: {entry.reason}." for entry in bank.skipped], "simulee check"
+    )
+    _say_some([f"Warning: {warning}" for warning in bank.warnings], "simulee check")
+
+
+def show_pool(pairs: Sequence[Seats], hardware: Hardware) -> None:
+    placement = "split" if len(pairs[0]) > 1 else "together"
+    noun = "pair" if len(pairs) == 1 else "pairs"
+    say(f"Sitting on {len(pairs)} {noun}, {placement}, on {hardware.device} in {hardware.dtype}.")
+
+
+def show_run(run: Run, out: Path) -> None:
+    failed = run.items.drop_nulls("error").select("id", "error").rows()
+    _say_some([f"Failed {item}: {error}." for item, error in failed], "items.csv")
+    width = None if sys.stdout.isatty() else 100
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    console.print(_item_table(run), _student_table(run))
+    counts = ", ".join(f"{count:,} {status}" for status, count in run.record["counts"].items())
+    items = run.record["items"]
+    lines = [
+        f"Responses: {counts}. Only ok ones are scored.",
+        f"Items: {items['sat']:,} of {items['read']:,} sat, {len(run.record['skipped']):,} skipped.",
+        "These students are simulated. Read the order as a rough forecast, and never the",
+        "percentages as those of real students.",
+        f"Saved in {out}: items.csv, responses.parquet and run.json.",
+    ]
+    print("\n".join(map(printable, lines)))
+
+
+def _item_table(run: Run) -> Table:
+    ranked = run.items.sort("difficulty", descending=True, nulls_last=True, maintain_order=True)
+    rows = [
+        (
+            str(rank) if item["difficulty"] is not None else "-",
+            _line(item["id"], 24),
+            _percent(item["p_correct"]),
+            f"{item['ok']}/{len(run.responses) // len(ranked)}",
+            _line(item["question"], 200),
+        )
+        for rank, item in enumerate(ranked.iter_rows(named=True), 1)
+    ]
+    question = Column("Question", no_wrap=True, ratio=1)
+    columns = _number("#"), Column("Item", no_wrap=True), _number("Correct"), _number("Scored")
+    return _table("Items, hardest first", [*columns, question], rows, expand=True)
+
+
+def _student_table(run: Run) -> Table:
+    rows = [
+        (
+            _line(student["student"], 24),
+            f"{student['ratio']:.3g}",
+            *(_percent(student[name]) for name in ("accuracy", "score", "cut_off")),
+            f"{student['tokens']:.0f}",
+            f"{student['ok']}/{len(run.items)}",
+        )
+        for student in run.students.iter_rows(named=True)
+    ]
+    names = ("Ratio", "Accuracy", "Score", "Cut off", "Tokens", "Scored")
+    return _table("Students", [Column("Student"), *map(_number, names)], rows)
+
+
+def _table(
+    title: str, columns: list[Column], rows: Sequence[tuple[str, ...]], expand: bool = False
+) -> Table:
+    table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, expand=expand)
+    if len(rows) > MOST_ROWS:
+        half = MOST_ROWS // 2
+        rows = [*rows[:half], ("...", f"{len(rows) - MOST_ROWS:,} more"), *rows[-half:]]
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _number(header: str) -> Column:
+    return Column(header, justify="right", no_wrap=True)
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
+
+
+def _line(text: str, width: int) -> str:
+    return printable(clipped(text, width))
+
+
+def _say_some(lines: list[str], where: str) -> None:
+    for line in lines[:MOST_PROBLEMS]:
+        say(line)
+    if len(lines) > MOST_PROBLEMS:
+        say(f"And {len(lines) - MOST_PROBLEMS:,} more: {where} lists them all.")

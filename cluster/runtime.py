@@ -1,0 +1,102 @@
+"""Starts a private Ray that ends with the command, or joins a cluster."""
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from typing import Any
+
+from simulee.errors import SimuleeError
+
+# Ray reads these when it is imported.
+ALWAYS = {
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the working folder, items and all
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled://",  # or it may report that reports are off
+}
+EMBEDDED = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this is what binds it to loopback
+    "RAY_AUTH_MODE": "token",
+    "HF_HUB_OFFLINE": "1",  # for workers: the driver has done any downloading
+}
+_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def embedded(**resources: Any) -> Iterator[Path]:
+    """Ray on this machine alone, behind a token of its own. Yields the folder of its files."""
+    from huggingface_hub import constants as hub
+
+    # Socket paths are limited to about 100 bytes, which a user's own temporary folder can exceed.
+    short = "/tmp" if os.name == "posix" else None
+    with (
+        tempfile.TemporaryDirectory(
+            prefix="simulee-", dir=short, ignore_cleanup_errors=True
+        ) as name,
+        _environment(ALWAYS | EMBEDDED | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}),
+    ):
+        import ray
+        from ray._private import ray_constants
+
+        if ray_constants.ENABLE_RAY_CLUSTER:
+            raise RuntimeError("Ray was imported too early to be kept on loopback")
+        # Ray asks cloud metadata addresses unless its home holds this file.
+        Path(name, "ray_bootstrap_config.yaml").write_text("{}")
+        home = {"HOME": name, "USERPROFILE": name}
+        caches = {"HF_HOME": hub.HF_HOME, "HF_HUB_CACHE": str(Path(hub.HF_HUB_CACHE).absolute())}
+        try:
+            # Workers import from the folder that Ray starts in, where a user may have an actors.py.
+            with _environment(home | caches), chdir(name):
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    _temp_dir=name,
+                    # Spilling would put items and replies on disk.
+                    _system_config={"automatic_object_spilling_enabled": False},
+                    **_QUIET,
+                    **resources,
+                )
+            yield Path(name)
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def joined(address: str) -> Iterator[None]:
+    with _environment(ALWAYS), tempfile.TemporaryDirectory() as empty:
+        import ray
+
+        try:
+            host, _, port = address.rpartition(":")
+            if port.isdigit() and "//" not in host:  # Ray itself would retry for many minutes
+                socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+            with chdir(empty):
+                ray.init(address=address, **_QUIET)
+        except (OSError, OverflowError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise SimuleeError(
+                f"cannot join Ray at {address}: {reason}. Give the head node's host and port, "
+                "and its token in RAY_AUTH_TOKEN."
+            ) from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in settings}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

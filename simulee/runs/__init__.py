@@ -1,0 +1,6 @@
+"""The run folder."""
+
+from simulee.runs.folder import RunFolder
+from simulee.runs.outputs import Run, load_run, read_items
+
+__all__ = ["Run", "RunFolder", "load_run", "read_items"]

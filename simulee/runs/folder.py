@@ -1,0 +1,140 @@
+"""A run folder while it is being written: locked, private, and safe to kill at any moment."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from simulee.engine.requests import Reply, Result
+from simulee.errors import SimuleeError
+from simulee.files import PARTIAL, write_atomically, writing
+from simulee.runs.outputs import FORMAT_VERSION, RECORD, Run, read_record, tables
+
+_LOCK = ".simulee-lock"
+
+
+class Shelf:
+    """Results by key, a file each. A failed one is kept only in memory, so a rerun tries again."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._failed: dict[str, Result] = {}
+
+    def keys(self) -> set[str]:
+        return {file.stem for file in self._folder.glob("*.json")}
+
+    def get(self, key: str) -> Result | None:
+        try:
+            stored = json.loads((self._folder / f"{key}.json").read_bytes())
+            return Result(key, stored["prompts"], [Reply(**reply) for reply in stored["replies"]])
+        except (FileNotFoundError, KeyError, TypeError, ValueError):  # damaged is as good as absent
+            return self._failed.get(key)
+
+    def put(self, result: Result) -> None:
+        if result.error:
+            self._failed[result.key] = result
+            return
+        replies = [vars(reply) for reply in result.replies]
+        stored = {"format_version": FORMAT_VERSION, "prompts": result.prompts, "replies": replies}
+        with writing(self._folder):
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(self._folder / f"{result.key}.json", json.dumps(stored).encode())
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.record = read_record(path) if (path / RECORD).exists() else {}
+        self.replies = Shelf(path / "replies")
+        self.marks = Shelf(path / "marks")
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path) -> Iterator["RunFolder"]:
+        """Take a folder that is new, empty or a run already."""
+        with writing(path):
+            new = not path.exists()
+            if not new:
+                _refuse_others(path)
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.chmod(0o700)
+            lock = FileLock(path / _LOCK, mode=0o600)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise SimuleeError(
+                    f"another run is writing to {path}. Wait for it, or choose another --out."
+                ) from None
+        try:
+            for partial in [*path.glob(f"*{PARTIAL}"), *path.glob(f"*/*{PARTIAL}")]:
+                partial.unlink()
+            yield cls(path)
+        finally:
+            lock.release()
+
+    def check_same_run(self, settings: dict[str, Any], bank: str | None, keys: set[str]) -> None:
+        """Refuse to mix in other settings, or to replace another bank's results."""
+        if not (stored := self.replies.keys()):
+            self.record = {"written": self.record.get("written", {})}
+            return
+        if changed := list(_differences({name: self.record[name] for name in settings}, settings)):
+            raise SimuleeError(
+                f"{self.path} holds a run with other settings ({'; '.join(changed[:3])}). "
+                "Repeat those settings to resume it, or choose another --out."
+            )
+        shared, same_file = len(stored & keys), bank is not None and bank == self.record["bank"]
+        if (shared == 0 and len(stored) > 2) if same_file else 2 * shared < len(stored):
+            raise SimuleeError(
+                f"{self.path} holds a run of another bank: this one has {shared:,} of its "
+                f"{len(stored):,} items. Choose another --out."
+            )
+
+    def update(self, **fields: object) -> None:
+        self.record = {"format_version": FORMAT_VERSION, **self.record, **fields}
+        write_atomically(self.path / RECORD, json.dumps(self.record, indent=2).encode())
+
+    def write_tables(self, run: Run) -> dict[str, str]:
+        """Returns their checksums. A table that someone has edited is moved aside, not lost."""
+        written = {}
+        for name, content in tables(run).items():
+            file, written[name] = self.path / name, _checksum(content)
+            ours = (written[name], self.record.get("written", {}).get(name))
+            with writing(file):
+                if file.exists() and _checksum(file.read_bytes()) not in ours:
+                    names = (file.with_stem(f"{file.stem}-edited-{n}") for n in itertools.count(1))
+                    file.rename(next(other for other in names if not other.exists()))
+            write_atomically(file, content)
+        return written
+
+
+def _refuse_others(path: Path) -> None:
+    if not path.is_dir():
+        raise SimuleeError(f"{path} is a file. Give --out a new or empty folder.")
+    if (path / RECORD).exists():
+        read_record(path)
+    elif any(f.name not in (_LOCK, ".DS_Store") and f.suffix != PARTIAL for f in path.iterdir()):
+        raise SimuleeError(
+            f"{path} holds files that are not a run. Give --out a new or empty folder."
+        )
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old:
+            if key in new:
+                yield from _differences(old[key], new[key], key)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for pair in zip(old, new, strict=True):
+            yield from _differences(*pair, name)
+    elif old != new:
+        was, now = (len(value) if isinstance(value, list) else value for value in (old, new))
+        yield f"{name} was {was}, not {now}"

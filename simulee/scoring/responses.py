@@ -1,0 +1,109 @@
+"""An item's replies in, a response for each student out."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from simulee.engine.requests import Reply, Result, Student
+from simulee.items import Item, ItemType
+from simulee.scoring.letters import written_choices
+from simulee.scoring.marking import chances_right
+from simulee.scoring.numeric import matches_number
+from simulee.scoring.short_text import matches_text
+from simulee.students.population import Population
+from simulee.students.prompts import orders
+
+
+class Status(StrEnum):
+    OK = "ok"
+    UNPARSED = "unparsed"
+    TRUNCATED = "truncated"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Only an `ok` verdict has a score."""
+
+    status: Status
+    answer: str | None = None
+    choice: str | None = None
+    score: float | None = None
+    expected: float | None = None
+    probabilities: list[float] | None = None  # of each option, in the bank's order
+    error: str | None = None
+
+
+def judge(
+    item: Item, population: Population, result: Result, marks: Result | None
+) -> Iterator[tuple[int, Reply | None, Verdict]]:
+    """Each student's position, reply and verdict. `marks` is the marking of an open item."""
+    if error := result.error or (marks and marks.error):
+        for student in range(len(population.students)):
+            yield student, None, Verdict(Status.FAILED, error=error)
+    elif item.type is ItemType.SINGLE_CHOICE:
+        yield from _read_choices(item, population, result)
+    else:
+        chances = chances_right(result, marks) if marks else {}
+        for reply in result.replies:
+            verdict = _mark(reply, chances) if item.type is ItemType.OPEN else _match(item, reply)
+            yield from ((student, reply, verdict) for student in reply.students)
+
+
+def _read_choices(
+    item: Item, population: Population, result: Result
+) -> Iterator[tuple[int, Reply, Verdict]]:
+    shown = orders(item, population.working)
+    laws = np.zeros((len(population.students), len(item.options)))
+    for reply in sorted(result.replies, key=lambda reply: reply.prompt):
+        laws[np.ix_(reply.students, shown[reply.prompt])] += np.array(reply.probabilities)
+    rows = (laws / len(shown)).tolist()
+    key = item.letters.index(item.keys[0])
+    for reply in result.replies:
+        for student in reply.students if reply.prompt == 0 else ():
+            law = rows[student]
+            pick = _choose(law, population.students[student], result.key)
+            verdict = Verdict(
+                Status.OK,
+                choice=item.letters[pick],
+                score=float(pick == key),
+                expected=law[key],
+                probabilities=law,
+            )
+            yield student, reply, verdict
+
+
+def _choose(law: list[float], student: Student, request: str) -> int:
+    """A greedy student takes the likeliest option. Ties are drawn, or they would all go to A."""
+    if not student.temperature:
+        best = max(law)
+        law = [float(chance > best - 1e-9) for chance in law]
+        if sum(law) == 1:
+            return law.index(1)
+    return random.Random(student.entropy(request)).choices(range(len(law)), law)[0]
+
+
+def _match(item: Item, reply: Reply) -> Verdict:
+    if reply.answer_cut_off:
+        return Verdict(Status.TRUNCATED, reply.answer)
+    choice = None
+    if item.type is ItemType.NUMERIC:
+        right = matches_number(reply.answer, item.keys, item.tolerance)
+    elif item.type is ItemType.SHORT_TEXT:
+        right = matches_text(reply.answer, item.keys)
+    elif letters := written_choices(reply.answer, item.letters):
+        right, choice = letters == set(item.keys), ",".join(sorted(letters))
+    else:
+        right = None
+    if right is None:
+        return Verdict(Status.UNPARSED, reply.answer)
+    return Verdict(Status.OK, reply.answer, choice, float(right), float(right))
+
+
+def _mark(reply: Reply, chances: dict[str, float]) -> Verdict:
+    if not (answer := reply.text.strip()):
+        return Verdict(Status.UNPARSED)
+    return Verdict(Status.OK, answer, score=float(chances[answer] > 0.5), expected=chances[answer])

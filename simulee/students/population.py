@@ -1,0 +1,151 @@
+"""Two bounds, the prompt settings and the students: all it takes to get the same answers again."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from simulee.engine.requests import Student
+from simulee.errors import SimuleeError
+from simulee.files import write_atomically
+from simulee.models.bound import Bound
+from simulee.students.defaults import LOWER, MAX_TOKENS, RATIOS, UPPER
+from simulee.students.wording import Wording
+
+FORMAT_VERSION = 1
+MAX_STUDENTS = 10_000
+
+BoundLike = str | PathLike[str] | Bound
+
+
+@dataclass(frozen=True, init=False)
+class Population:
+    upper: Bound
+    lower: Bound
+    students: tuple[Student, ...]
+    working: bool
+    max_tokens: int
+    wording: Wording
+
+    def __init__(
+        self,
+        upper: BoundLike = UPPER,
+        lower: BoundLike = LOWER,
+        students: int | Sequence[Student] | None = None,
+        *,
+        ratios: Iterable[float] | None = None,
+        temperature: float = 0.0,
+        seed: int = 0,
+        working: bool = True,
+        max_tokens: int = MAX_TOKENS,
+        wording: Wording = Wording(),  # noqa: B008
+    ) -> None:
+        """`students=N` gives the ratios 1/N, 2/N, ..., 1; `ratios` gives a student for each."""
+        if students is not None and ratios is not None:
+            raise SimuleeError("give a number of students or their ratios, not both.")
+        if isinstance(students, int):
+            _check_size(students)
+            ratios = [i / students for i in range(1, students + 1)]
+        if not isinstance(students, Sequence):
+            students = [
+                Student(f"s{number}", float(ratio), float(temperature), seed)
+                for number, ratio in enumerate(RATIOS if ratios is None else ratios, 1)
+            ]
+        _check(students)
+        if max_tokens < 1:
+            raise SimuleeError("max tokens must be at least 1. For no working, use --no-working.")
+        self.__dict__.update(
+            upper=_as_bound(upper),
+            lower=_as_bound(lower),
+            students=tuple(students),
+            working=working,
+            max_tokens=max_tokens,
+            wording=wording,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return json.loads(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}))
+
+    @classmethod
+    def from_json(cls, stored: object, folder: Path = Path()) -> "Population":
+        """Models in folders are looked for relative to `folder`."""
+        try:
+            parsed = _Stored.model_validate(stored)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "top level"
+            raise SimuleeError(
+                f"not a population that this version reads: {place}: {first['msg']}"
+            ) from None
+        return cls(
+            _as_bound(parsed.upper, folder),
+            _as_bound(parsed.lower, folder),
+            parsed.students,
+            working=parsed.working,
+            max_tokens=parsed.max_tokens,
+            wording=parsed.wording,
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_atomically(Path(path), json.dumps(self.to_json(), indent=2).encode())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Population":
+        try:
+            return cls.from_json(json.loads(Path(path).read_bytes()), Path(path).parent)
+        except (OSError, RecursionError, SimuleeError, ValueError) as error:
+            raise SimuleeError(f"cannot load the population {path}: {error}") from None
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format_version: Literal[1]
+    upper: Bound | str = UPPER
+    lower: Bound | str = LOWER
+    students: list[Student]
+    working: bool = True
+    max_tokens: int = MAX_TOKENS
+    wording: Wording = Wording()
+
+
+def _as_bound(given: BoundLike, folder: Path = Path()) -> Bound:
+    """With folders made absolute, so that workers and later runs find the same ones."""
+
+    def resolve(name: str) -> str:
+        path = folder / Path(name).expanduser()
+        return str(path.resolve()) if name and path.is_dir() else name
+
+    bound = given if isinstance(given, Bound) else Bound(str(given))
+    return replace(
+        bound, model=resolve(bound.model), adapter=bound.adapter and resolve(bound.adapter)
+    )
+
+
+def _check_size(count: int) -> None:
+    if not 1 <= count <= MAX_STUDENTS:
+        raise SimuleeError(f"a class has 1 to {MAX_STUDENTS:,} students, not {count:,}.")
+
+
+def _check(students: Sequence[Student]) -> None:
+    _check_size(len(students))
+    for student in students:
+        if not 0 <= student.ratio <= 1:
+            raise SimuleeError(
+                f"the ratio {student.ratio:g} is outside 0 to 1. "
+                "Use 0 for the lower bound, 1 for the upper, or a number between."
+            )
+        if not (student.temperature == 0 or 1e-6 <= student.temperature < math.inf):
+            raise SimuleeError(
+                f"the temperature {student.temperature:g} is not valid. "
+                "Use 0 for greedy students, or a positive number such as 0.7."
+            )
+    name, count = Counter(student.id for student in students).most_common(1)[0]
+    if count > 1:
+        raise SimuleeError(f"{count} students have the id {name!r}. Give each its own.")

@@ -1,0 +1,100 @@
+"""Turns an item into the request that a population answers."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+
+from simulee.engine.requests import Message, Request
+from simulee.items import Item, ItemType
+from simulee.students.population import Population
+
+ANSWER_TOKENS = 24
+
+# Options whose meaning depends on where they stand.
+_POSITIONAL = re.compile(
+    r"\b(of|the) (the )?(above|below|preceding|foregoing|previous|following)\b|\babove\W*$"
+    r"|^\W*(all|none|both|neither|any) of (these|them)\b",
+    re.IGNORECASE,
+)
+# Options that name others: "A and C", "both (a) and (b)", "option B only".
+_LABEL = r"\(?\b[a-h]\b\)?"
+_NAMING = re.compile(
+    rf"{_LABEL}(\s*,\s*{_LABEL})*\s*(,\s*)?(\band\b|\bor\b|\bnor\b|&)\s*{_LABEL}"
+    rf"|\b(options?|answers?|choices?) {_LABEL}",
+    re.IGNORECASE,
+)
+
+
+def request_for(item: Item, population: Population) -> Request:
+    """The key plays no part, so a corrected key costs no generation."""
+    wording = population.wording
+    if item.type is ItemType.OPEN:
+        prompt = (Message("system", wording.open), Message("user", item.question))
+        return Request(content_key(item), (prompt,), population.students, population.max_tokens)
+    lead = [Message("system", wording.working if population.working else wording.no_working)]
+    for question, working in wording.examples if population.working else ():
+        lead += [Message("user", question), Message("assistant", working)]
+    stem = item.question
+    if item.type is ItemType.MULTIPLE_KEYS:
+        stem += f"\n{wording.several_keys}"
+    cue = {
+        ItemType.SINGLE_CHOICE: wording.choice_cue,
+        ItemType.MULTIPLE_KEYS: wording.several_keys_cue,
+        ItemType.NUMERIC: wording.numeric_cue,
+        ItemType.SHORT_TEXT: wording.short_text_cue,
+    }[item.type]
+    read = item.type is ItemType.SINGLE_CHOICE
+    return Request(
+        key=content_key(item),
+        prompts=tuple(
+            (*lead, Message("user", _lay_out(stem, item, order)))
+            for order in orders(item, population.working)
+        ),
+        students=population.students,
+        max_tokens=population.max_tokens if population.working else 0,
+        opening="" if population.working else cue,
+        cue=f"\n{cue}" if population.working else "",
+        options=tuple(f" {letter}" for letter in item.letters) if read else (),
+        answer_tokens=0 if read else ANSWER_TOKENS,
+    )
+
+
+def orders(item: Item, working: bool) -> list[list[int]]:
+    """For each prompt, which of the bank's options stands in each place. The first is the bank's.
+
+    With no working, rotating the options cancels a model's liking for a letter. With working,
+    each further order would cost a whole tree.
+    """
+    places = list(range(len(item.options)))
+    if working or item.type is not ItemType.SINGLE_CHOICE:
+        return [places]
+    free = _movable(item.options)
+    rotations = [dict(zip(free, free[n:] + free[:n], strict=True)) for n in range(len(free) or 1)]
+    return [[rotation.get(place, place) for place in places] for rotation in rotations]
+
+
+def content_key(item: Item) -> str:
+    return digest(item.type, item.question, item.options)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+
+def _movable(options: Sequence[str]) -> list[int]:
+    """The places whose options can change places without changing any option's meaning."""
+    labels = "abcdefgh"[: len(options)]
+    fixed = set()
+    for place, option in enumerate(options):
+        for match in _NAMING.finditer(option):
+            named = {labels.find(label) for label in re.findall(r"\b\w\b", match[0].lower())}
+            if -1 not in named:
+                fixed |= {place, *named}
+    end = next((p for p, option in enumerate(options) if _POSITIONAL.search(option)), len(options))
+    return [place for place in range(end) if place not in fixed]
+
+
+def _lay_out(stem: str, item: Item, order: list[int]) -> str:
+    lines = [f"{letter}. {item.options[o]}" for letter, o in zip(item.letters, order, strict=True)]
+    return "\n".join([stem, *lines])

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from cluster.runtime import ALWAYS, EMBEDDED
+
+# Ray reads these on import, which test modules do before any fixture runs.
+os.environ.update(ALWAYS | {name: v for name, v in EMBEDDED.items() if name.startswith("RAY")})
+os.environ.pop("RAY_ADDRESS", None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def example_bank():
+    return Path(__file__).parents[1] / "examples" / "bank.csv"
+
+
+@pytest.fixture(scope="session")
+def pair(tmp_path_factory):
+    """The folders of two tiny Llamas with one vocabulary."""
+    from tests import tiny
+
+    folder = tmp_path_factory.mktemp("pair")
+    return tiny.save(folder / "upper", seed=1), tiny.save(folder / "lower", seed=2)
