@@ -21,6 +21,7 @@ class Pair:
             .options(
                 num_cpus=seat.cpus,
                 num_gpus=seat.gpus,
+                enable_task_events=False,  # they keep errors, which could quote an item
                 scheduling_strategy=PlacementGroupSchedulingStrategy(self.group, index),
             )
             .remote(seat, dtype)

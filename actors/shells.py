@@ -78,7 +78,7 @@ class _Shell:
         return {"node": node, "pid": os.getpid(), "gpus": gpus, "threads": self._threads}
 
 
-@ray.remote(enable_task_events=False)
+@ray.remote
 class LowerActor(_Shell):
     """The lower bound's runner, under `split`."""
 
@@ -119,7 +119,7 @@ class RemoteRunner:
         return wait
 
 
-@ray.remote(enable_task_events=False)
+@ray.remote
 class EngineActor(_Shell):
     """The engine with its upper bound, and under `together` its lower bound too."""
 

@@ -43,9 +43,10 @@ def show_run(run: Run, out: Path) -> None:
     console.print(_item_table(run), _student_table(run))
     counts = ", ".join(f"{count:,} {status}" for status, count in run.record["counts"].items())
     items = run.record["items"]
+    skipped = len(run.record["skipped"])
     lines = [
         f"Responses: {counts}. Only ok ones are scored.",
-        f"Items: {items['sat']:,} of {items['read']:,} sat, {len(run.record['skipped']):,} skipped.",
+        f"Items: {items['sat']:,} of {items['read']:,} sat, {skipped:,} skipped.",
         "These students are simulated. Read the order as a rough forecast, and never the",
         "percentages as those of real students.",
         f"Saved in {out}: items.csv, responses.parquet and run.json.",

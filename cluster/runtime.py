@@ -23,7 +23,7 @@ EMBEDDED = {
     "RAY_AUTH_MODE": "token",
     "HF_HUB_OFFLINE": "1",  # for workers: the driver has done any downloading
 }
-_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
 @contextmanager

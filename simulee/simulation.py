@@ -170,5 +170,5 @@ def _progress_bar(total: int, done: int, shown: bool) -> tqdm:
         smoothing=0,
         miniters=0,
         mininterval=0.2 if watched else 30,
-        bar_format="{percentage:3.0f}% |{bar:30}| {n:.0f}/{total} items, {elapsed} gone, {remaining} left",
+        bar_format="{percentage:3.0f}% |{bar:30}| {n:.0f}/{total} items, {remaining} left",
     )

@@ -8,9 +8,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simulee import tables
 from simulee.errors import SimuleeError
 from simulee.tables import column_name, parse_number, read_records
+from simulee.tables.source import MAX_BYTES
 
 KNOWN = ("id", "p_correct")
 ROWS = [{"id": "a", "p_correct": "0.50"}, {"id": "007", "p_correct": "1"}]
@@ -138,7 +138,7 @@ def test_paths_that_are_not_files(tmp_path):
 
 def test_size_limit(tmp_path):
     with (path := tmp_path / "t.csv").open("wb") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(SimuleeError, match="more than 256 MiB"):
         read_records(path, KNOWN)
 

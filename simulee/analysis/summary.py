@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -11,24 +12,22 @@ from simulee.scoring.responses import Status, judge
 from simulee.students.population import Population
 
 _BLANK = Reply(0, [], "", 0, False)
-_SCHEMA = pl.Schema(
-    {
-        "item": pl.String,
-        "student": pl.String,
-        "ratio": pl.Float64,
-        "temperature": pl.Float64,
-        "status": pl.String,
-        "text": pl.String,
-        "tokens": pl.Int64,
-        "cut_off": pl.Boolean,
-        "answer": pl.String,
-        "choice": pl.String,
-        "score": pl.Float64,
-        "expected": pl.Float64,
-        "probabilities": pl.List(pl.Float64),
-        "error": pl.String,
-    }
-)
+_SCHEMA: dict[str, Any] = {
+    "item": pl.String,
+    "student": pl.String,
+    "ratio": pl.Float64,
+    "temperature": pl.Float64,
+    "status": pl.String,
+    "text": pl.String,
+    "tokens": pl.Int64,
+    "cut_off": pl.Boolean,
+    "answer": pl.String,
+    "choice": pl.String,
+    "score": pl.Float64,
+    "expected": pl.Float64,
+    "probabilities": pl.List(pl.Float64),
+    "error": pl.String,
+}
 _SUMS = [
     pl.col("score").mean(),
     *((pl.col("status") == status.value).sum().alias(status.value) for status in Status),

@@ -84,7 +84,7 @@ def _read_weights(folder: Path) -> dict[str, torch.Tensor]:
 
 def _model_class(config: Any) -> Any:
     """Refuses, by name, a model that tree attention would not reproduce."""
-    kind = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+    kind: Any = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
     if kind is None or config.is_encoder_decoder:
         raise SimuleeError(f"{config.model_type} is not a causal language model")
     layers = set(getattr(config.get_text_config(), "layer_types", None) or ())

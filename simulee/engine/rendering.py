@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from os.path import commonprefix
 
 from transformers import PreTrainedTokenizerBase
 
 from simulee.engine.requests import Message
+from simulee.engine.tree import shared_length
 from simulee.errors import SimuleeError
 
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")  # a template asking for the date
@@ -58,7 +58,7 @@ class Renderer:
         """
         skip = len(self.encode("so:"))
         endings = [self.encode(f"so:{cue}{option}")[skip:] for option in options or [""]]
-        shared = list(commonprefix(endings))  # type: ignore[arg-type]
+        shared = endings[0][: shared_length(min(endings), max(endings))]
         firsts = [ending[len(shared)] for ending in endings if len(ending) > len(shared)]
         if len(set(firsts)) < len(options):
             raise SimuleeError("the upper bound has no separate token for each option's letter")

@@ -3,9 +3,9 @@
 import itertools
 from collections import deque
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from typing import NamedTuple
 
-from simulee.engine.tree import BOUNDS, Branch, Strand, Tree, Trie
+from simulee.engine.tree import BOUNDS, Branch, Strand, Tree, Trie, shared_length
 
 MAX_WIDTH = 32  # every branch attends over its whole tree, so a wider one is cut in two
 DONORS = 16  # how many of the newest trees are searched for a prefix to copy
@@ -30,8 +30,7 @@ class Step:
     wanted: list[int] = field(default_factory=list)  # positions in `tokens` whose logits are used
 
 
-@dataclass(frozen=True)
-class Ready:
+class Ready(NamedTuple):
     """A branch that has read everything, and its row in the logits of each bound that it needs."""
 
     tree: Tree
@@ -170,4 +169,4 @@ def _longest_path(tree: Tree, bound: int, donors: list[Tree]) -> tuple[int, list
 
 
 def _shared(tree: Tree, other: Tree) -> int:
-    return max(len(commonprefix([_opening(tree, b), _opening(other, b)])) for b in BOUNDS)
+    return max(shared_length(_opening(tree, b), _opening(other, b)) for b in BOUNDS)

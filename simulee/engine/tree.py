@@ -2,12 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
-from os.path import commonprefix
 
 from simulee.engine.requests import Reply, Request, Student
 
 UPPER, LOWER = BOUNDS = (0, 1)
 ROOT = -1
+
+
+def shared_length(first: list[int], second: list[int]) -> int:
+    """How many tokens two sequences begin with in common."""
+    parting = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(parting, min(len(first), len(second)))
 
 
 class Trie:
@@ -33,16 +38,20 @@ class Trie:
         return self.size - 1
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """A request, with its cue in tokens and the replies finished so far."""
 
     request: Request
-    prompts: list[str]
     cue: list[int]
     options: list[int]
-    unfinished: int  # students times prompts
+    prompts: list[str] = field(default_factory=list)  # as the upper bound reads them
     replies: list[Reply] = field(default_factory=list)
+    done: int = 0  # of `size`
+
+    @property
+    def size(self) -> int:
+        return len(self.request.students) * len(self.request.prompts)
 
 
 @dataclass
@@ -58,7 +67,7 @@ class Strand:
         return len(self.tokens) - self.read
 
 
-@dataclass
+@dataclass(eq=False)
 class Branch:
     """Students who have written the same tokens to the same prompt."""
 
@@ -69,6 +78,11 @@ class Branch:
     cut_off: bool = False
     cued: bool = False
     answer: list[int] = field(default_factory=list)
+
+    @property
+    def step(self) -> int:
+        """Counts its draws, the one that ended the working included."""
+        return len(self.working) + self.cued + len(self.answer)
 
     def fork(self, students: list[int]) -> "Branch":
         strands = {b: Strand([*s.tokens], s.read, s.tip) for b, s in self.strands.items()}
@@ -92,6 +106,12 @@ class Tree:
     def students(self, branch: Branch) -> list[Student]:
         return [self.job.request.students[position] for position in branch.students]
 
+    def progress(self) -> float:
+        """A guess at the share of the job that its unfinished branches have done."""
+        usual = self.job.request.max_tokens / 2 + 1
+        shares = (len(b.students) * min(0.9, len(b.working) / usual) for b in self.branches)
+        return sum(shares) / self.job.size
+
     def expected_width(self) -> int:
         """A guess at how many branches it will soon have. Greedy students part slowly."""
         width = 0
@@ -108,9 +128,10 @@ class Tree:
 
     def _unread(self, bound: int) -> int:
         strands = [b.strands[bound] for b in self.branches if bound in b.strands]
-        total, before = 0, []
+        total = 0
+        before: list[int] = []
         for strand in sorted(strands, key=lambda strand: strand.tokens):
-            shared = 0 if strand.read else len(commonprefix([before, strand.tokens]))
+            shared = 0 if strand.read else shared_length(before, strand.tokens)
             total, before = total + strand.unread - shared, strand.tokens
         return total
 

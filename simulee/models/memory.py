@@ -10,12 +10,12 @@ from simulee.errors import SimuleeError
 from simulee.models.bound import Located
 
 GIB = 2**30
-_PAIRS = [  # largest first, with their parameters, stored in 16 bits
-    ("HuggingFaceTB/SmolLM3-3B", 3.08e9),
-    ("HuggingFaceTB/SmolLM2-1.7B-Instruct", 1.71e9),
-    ("HuggingFaceTB/SmolLM2-360M-Instruct", 0.36e9),
-]
-_LOWER = ("HuggingFaceTB/SmolLM2-135M-Instruct", 0.135e9)
+LOWER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_UPPERS = {  # largest first, with the parameters of each over LOWER, all stored in 16 bits
+    "HuggingFaceTB/SmolLM3-3B": 3.21e9,
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 1.85e9,
+    "HuggingFaceTB/SmolLM2-360M-Instruct": 0.50e9,
+}
 
 
 def free_bytes(hardware: Hardware) -> int:
@@ -32,32 +32,30 @@ def free_bytes(hardware: Hardware) -> int:
 
 def needed_bytes(bounds: Sequence[Located], hardware: Hardware) -> int:
     """What these bounds take on one device, with their caches and a step's working memory."""
-    return _total(
-        sum(
-            bound.model.parameters
-            * _width(4 if bound.adapter else bound.model.stored_bytes, hardware)
-            for bound in bounds
-        )
-    )
+    weights = 0
+    for bound in bounds:
+        stored = 4 if bound.adapter else bound.model.stored_bytes  # merging fills every bit
+        weights += bound.model.parameters * _width(stored, hardware)
+    return _with_overhead(weights)
 
 
 def check_fit(bounds: Sequence[Located], hardware: Hardware, free: int) -> None:
     if (needed := needed_bytes(bounds, hardware)) <= free:
         return
-    width = _width(2, hardware)
-    smaller = next(
-        (name for name, size in _PAIRS if _total((size + _LOWER[1]) * width) <= free), None
-    )
-    remedy = (
-        f"This pair will fit: --upper {smaller} --lower {_LOWER[0]}"
-        if smaller
-        else f"Even the smallest pair, --upper {_PAIRS[-1][0]} --lower {_LOWER[0]}, needs "
-        f"{_total((_PAIRS[-1][1] + _LOWER[1]) * width) / GIB:.1f} GiB: close other programs."
-    )
+    needs = {
+        f"--upper {name} --lower {LOWER}": _with_overhead(size * _width(2, hardware))
+        for name, size in _UPPERS.items()
+    }
+    if fitting := [options for options, need in needs.items() if need <= free]:
+        remedy = f"This pair will fit: {fitting[0]}"
+    else:
+        options, need = needs.popitem()
+        remedy = f"Even {options} needs {need / GIB:.1f} GiB: close other programs."
+    names = " over ".join(bound.bound.model for bound in bounds)
+    memory = "GPU memory" if hardware.device == "cuda" else "memory"
     raise SimuleeError(
-        f"{' over '.join(bound.bound.model for bound in bounds)} needs about {needed / GIB:.1f} GiB "
-        f"of {'GPU ' * (hardware.device == 'cuda')}memory in {hardware.dtype}, and "
-        f"{free / GIB:.1f} GiB is free. {remedy}"
+        f"{names} needs about {needed / GIB:.1f} GiB of {memory} in {hardware.dtype}, "
+        f"and {free / GIB:.1f} GiB is free. {remedy}"
     )
 
 
@@ -66,6 +64,6 @@ def _width(stored_bytes: int, hardware: Hardware) -> int:
     return 2 if halved else 4
 
 
-def _total(weights: float) -> int:
+def _with_overhead(weights: float) -> int:
     # A tenth more for a tied embedding's second layout; a cache that small models do not fill.
     return int(1.1 * weights + min(2 * GIB, 2 * weights + GIB / 4))

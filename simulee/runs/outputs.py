@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -18,8 +19,8 @@ RECORD, ITEMS, RESPONSES = "run.json", "items.csv", "responses.parquet"
 
 _FORMULA = r"'*[=+\-@\t\r]"  # how a cell starts if a spreadsheet would run it
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
-_FIGURES = dict.fromkeys(("p_correct", "difficulty", "score", "cut_off", "tokens"), pl.Float64)
-_COUNTS = dict.fromkeys(("ok", "unparsed", "truncated", "failed", "characters"), pl.Int64)
+_FIGURES = ("p_correct", "difficulty", "score", "cut_off", "tokens")
+_COUNTS = ("ok", "unparsed", "truncated", "failed", "characters")
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,16 @@ def read_items(folder: Path) -> pl.DataFrame:
         raise SimuleeError(f"{folder} is unfinished. Run the same simulate command to finish it.")
     try:
         items = pl.read_csv((folder / ITEMS).read_bytes(), infer_schema=False)
-        items = items.cast({**_FIGURES, **_COUNTS})
+        items = items.with_columns(
+            pl.col(_FIGURES).cast(pl.Float64), pl.col(_COUNTS).cast(pl.Int64)
+        )
     except (OSError, pl.exceptions.PolarsError):
         raise SimuleeError(
             f"{folder / ITEMS} is missing or was changed. Run the same simulate command to "
             "write it again; no item is sat twice."
         ) from None
-    return items.with_columns(cs.string().str.replace(f"^'({_FORMULA})", "$1"))
+    items = items.with_columns(cs.string().str.replace(f"^'({_FORMULA})", "$1"))
+    return items.rename(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))
 
 
 def tables(run: Run) -> dict[str, bytes]:
@@ -77,7 +81,7 @@ def tables(run: Run) -> dict[str, bytes]:
         pl.when(text.str.contains(_NUMBER))
         .then(text)
         .otherwise(text.str.replace(f"^({_FORMULA})", "'$1"))
-    )
+    ).rename(lambda name: re.sub(f"^(?={_FORMULA})", "'", name))
     responses = io.BytesIO()
     run.responses.write_parquet(responses, metadata={"format_version": str(FORMAT_VERSION)})
     return {ITEMS: guarded.write_csv().encode(), RESPONSES: responses.getvalue()}

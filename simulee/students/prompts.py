@@ -34,7 +34,8 @@ def request_for(item: Item, population: Population) -> Request:
         return Request(content_key(item), (prompt,), population.students, population.max_tokens)
     lead = [Message("system", wording.working if population.working else wording.no_working)]
     for question, working in wording.examples if population.working else ():
-        lead += [Message("user", question), Message("assistant", working)]
+        shown = f"{wording.opening} {working}".strip()
+        lead += [Message("user", question), Message("assistant", shown)]
     stem = item.question
     if item.type is ItemType.MULTIPLE_KEYS:
         stem += f"\n{wording.several_keys}"
@@ -53,7 +54,7 @@ def request_for(item: Item, population: Population) -> Request:
         ),
         students=population.students,
         max_tokens=population.max_tokens if population.working else 0,
-        opening="" if population.working else cue,
+        opening=wording.opening if population.working else cue,
         cue=f"\n{cue}" if population.working else "",
         options=tuple(f" {letter}" for letter in item.letters) if read else (),
         answer_tokens=0 if read else ANSWER_TOKENS,

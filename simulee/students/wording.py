@@ -5,15 +5,33 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Wording:
-    # Small models follow an example of short working where they ignore a request for it.
     working: str = (
-        "You are a student sitting a test. Work each question out in one or two short sentences."
+        "You are a student in a hurry. Write one short line of working and stop. "
+        "Never copy out the options."
     )
-    examples: tuple[tuple[str, str], ...] = ()
-    no_working: str = "You are a student sitting a test. Give only the answer."
+    # Left alone, small models answer first and work afterwards, or list the options until their
+    # tokens run out. Examples and an opening cure both, and a whole bank shares their cost.
+    opening: str = "In short:"
+    examples: tuple[tuple[str, str], ...] = (
+        ("What is 15% of 60?\nA. 4\nB. 45\nC. 9\nD. 15", "6 + 3 = 9."),
+        ("Why does a puddle dry up?", "the water evaporates."),
+        (
+            "If n = 3, which is the largest?\nA. 2n\nB. n + 4\nC. n - 1\nD. 12/n",
+            "they are 6, 7, 2, 4, so n + 4.",
+        ),
+        (
+            "Ann says 0.5 > 0.45. Raj says 1/3 > 1/2. Who is right?\n"
+            "A. Ann\nB. Raj\nC. Both\nD. Neither",
+            "0.50 > 0.45 but 0.33 < 0.5, so Ann.",
+        ),
+    )
+    no_working: str = (
+        "You are a student sitting a test. Read each question with care, then give only your "
+        "answer, with no working."
+    )
     open: str = "You are a student sitting a test. Answer in one or two short sentences."
     several_keys: str = "Choose every correct option."
     choice_cue: str = "Answer:"
-    several_keys_cue: str = "The letters of the correct options:"
-    numeric_cue: str = "Final answer, as a number:"
-    short_text_cue: str = "Final answer, in a word or two:"
+    several_keys_cue: str = "Letters of the correct options:"
+    numeric_cue: str = "Final answer (number only):"
+    short_text_cue: str = "Final answer (a word or two):"

@@ -10,7 +10,9 @@ SAMPLED = tuple(Student(f"t{ratio}", ratio, 0.7, seed=5) for ratio in RATIOS)
 
 def load(upper, lower, dtype="float32", limits=None):
     bounds = [b if isinstance(b, Checkpoint) else Checkpoint(b.name, b) for b in (upper, lower)]
-    return LocalEngine.load(*bounds, survey(dtype), limits)
+    engine = LocalEngine.load(*bounds, survey(dtype))
+    engine.scheduler.limits = limits or engine.scheduler.limits
+    return engine
 
 
 def ask(question, students=GREEDY, max_tokens=16, **more):

@@ -1,0 +1,1 @@
+"""Speed and memory. docs/benchmarks.md has the commands and the figures."""

@@ -1,0 +1,119 @@
+"""The course of a reply: prompt, working, cue, answer. It holds no tensors."""
+
+from functools import cache
+
+from simulee.engine.bounds import Reader
+from simulee.engine.requests import Reply, Request, Result
+from simulee.engine.tree import LOWER, UPPER, Branch, Job, Strand, Tree
+from simulee.errors import SimuleeError
+
+
+class Writer:
+    def __init__(self, readers: list[Reader], pieces: list[list[int]] | None) -> None:
+        """`pieces` spells each upper token for a lower bound with another vocabulary."""
+        upper, lower = self._readers = readers
+        self._pieces = pieces
+        self._ends = upper.ends if pieces else upper.ends | lower.ends
+        self._encode_cue = cache(upper.renderer.encode_cue)
+        self._decode = upper.renderer.decode
+        self.finished: list[Result] = []
+
+    def begin(self, request: Request) -> Tree:
+        """A tree with a branch for each prompt, holding the whole class."""
+        cue, options = self._encode_cue(request.cue, request.options)
+        tree = Tree(Job(request, cue, options), [])
+        order = sorted(range(len(request.students)), key=lambda s: request.students[s].ratio)
+        for prompt, messages in enumerate(request.prompts):
+            texts = [reader.renderer.render(messages, request.opening) for reader in self._readers]
+            tree.job.prompts.append(texts[UPPER])
+            strands = {b: Strand(r.renderer.encode(texts[b])) for b, r in enumerate(self._readers)}
+            self._check_length(strands, request.max_tokens + len(cue) + request.answer_tokens)
+            branch = Branch(prompt, order, strands)
+            self._shed_bound(tree, branch)
+            tree.branches.append(branch)
+            if not request.max_tokens:
+                self._cue(tree, branch)
+        return tree
+
+    def write(self, tree: Tree, parent: Branch, groups: dict[int, list[int]]) -> None:
+        """Give each group of the branch's students its token. They part where tokens differ."""
+        if len(groups) > 1:
+            tree.branches.remove(parent)
+        for token, members in groups.items():
+            branch = parent
+            if len(groups) > 1:
+                branch = parent.fork([parent.students[member] for member in members])
+                self._shed_bound(tree, branch)
+                tree.branches.append(branch)
+            (self._answer if branch.cued else self._work)(tree, branch, token)
+
+    def finish(
+        self,
+        tree: Tree,
+        branch: Branch,
+        probabilities: list[list[float]] | None = None,
+        answer_cut_off: bool = False,
+    ) -> None:
+        tree.branches.remove(branch)
+        job = tree.job
+        job.replies.append(
+            Reply(
+                prompt=branch.prompt,
+                students=branch.students,
+                text=self._decode(branch.working),
+                tokens=len(branch.working),
+                cut_off=branch.cut_off,
+                answer=self._decode(branch.answer).strip().partition("\n")[0],
+                answer_cut_off=answer_cut_off,
+                probabilities=probabilities,
+            )
+        )
+        job.done += len(branch.students)
+        if job.done == job.size:
+            self.finished.append(Result(job.request.key, job.prompts, job.replies))
+
+    def _work(self, tree: Tree, branch: Branch, token: int) -> None:
+        if token not in self._ends:
+            self._extend(branch, [token])
+            branch.working.append(token)
+            branch.cut_off = len(branch.working) == tree.job.request.max_tokens
+        if token in self._ends or branch.cut_off:
+            self._cue(tree, branch)
+
+    def _cue(self, tree: Tree, branch: Branch) -> None:
+        if tree.job.options or tree.job.request.answer_tokens:
+            branch.cued = True
+            self._extend(branch, tree.job.cue)
+        else:
+            self.finish(tree, branch)
+
+    def _answer(self, tree: Tree, branch: Branch, token: int) -> None:
+        if token not in self._ends:
+            self._extend(branch, [token])
+            branch.answer.append(token)
+        ended = token in self._ends or "\n" in self._decode(branch.answer).lstrip()
+        if ended or len(branch.answer) == tree.job.request.answer_tokens:
+            self.finish(tree, branch, answer_cut_off=not ended)
+
+    def _extend(self, branch: Branch, tokens: list[int]) -> None:
+        for bound, strand in branch.strands.items():
+            if bound == LOWER and self._pieces:
+                strand.tokens += [piece for token in tokens for piece in self._pieces[token]]
+            else:
+                strand.tokens += tokens
+
+    def _shed_bound(self, tree: Tree, branch: Branch) -> None:
+        """Stop feeding a bound that has no weight for anyone in the branch."""
+        students = tree.students(branch)
+        if students[0].ratio == 1:
+            branch.strands.pop(LOWER, None)
+        elif students[-1].ratio == 0 and not self._pieces:  # q leans on the upper bound too
+            branch.strands.pop(UPPER, None)
+
+    def _check_length(self, strands: dict[int, Strand], reply: int) -> None:
+        for bound, strand in strands.items():
+            if len(strand.tokens) + reply > (context := self._readers[bound].context):
+                raise SimuleeError(
+                    f"its prompt of {len(strand.tokens):,} tokens and a reply of up to {reply:,} "
+                    f"exceed the {('upper', 'lower')[bound]} bound's context of {context:,}"
+                )

@@ -1,0 +1,104 @@
+"""The pool on a real Ray, with two logical GPUs."""
+
+import os
+import shutil
+import signal
+
+import pytest
+import ray
+from peft import LoraConfig, get_peft_model
+from transformers import AutoModelForCausalLM
+
+from actors.placement import Placement, Seat
+from actors.pool import Pool, open_pool
+from actors.shells import Parcel
+from cluster.runtime import embedded
+from simulee.engine.requests import Checkpoint
+from simulee.errors import SimuleeError
+from simulee.models.bound import Bound
+from tests import tiny
+from tests.engine.helpers import SAMPLED, ask, assert_equals_oracle, by_student, load, run, texts
+
+REQUESTS = [ask(f"Question {n}", SAMPLED, max_tokens=60) for n in range(24)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _ray():
+    with embedded(num_cpus=2, num_gpus=2):
+        yield
+
+
+@pytest.fixture(scope="module")
+def bounds(pair):
+    return [Bound(str(folder)).locate() for folder in pair]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(pair):
+    return texts(load(*pair), REQUESTS)
+
+
+def whereabouts(pool):
+    return [ray.get([actor.whereabouts.remote() for actor in pair.actors]) for pair in pool.pairs]
+
+
+def finish_after_killing(pool, pid):
+    for request in REQUESTS:
+        pool.submit(request)
+    results = pool.collect()
+    assert len(results) < len(REQUESTS)
+    os.kill(pid, signal.SIGKILL)
+    while len(results) < len(REQUESTS):
+        results += pool.collect()
+    by_key = {result.key: result for result in results}
+    return [[reply.text for reply in by_student(by_key[request.key])] for request in REQUESTS]
+
+
+def test_auto_splits_over_two_gpus_matches_the_oracle_and_outlives_its_lower_actor(
+    pair, bounds, undisturbed
+):
+    with open_pool(*bounds, "float32") as (pool, _):
+        ((upper, lower),) = whereabouts(pool)
+        assert sorted(upper["gpus"] + lower["gpus"]) == ["0", "1"]
+        assert upper["threads"] == lower["threads"] == 1
+        assert_equals_oracle(pool, *map(tiny.load, pair))
+        assert finish_after_killing(pool, lower["pid"]) == undisturbed
+
+
+def test_together_fills_both_gpus_matches_the_oracle_and_outlives_a_pair(pair, bounds, undisturbed):
+    with open_pool(*bounds, "float32", Placement.TOGETHER) as (pool, _):
+        (first,), (second,) = whereabouts(pool)
+        assert first["gpus"] != second["gpus"]
+        assert_equals_oracle(pool, *map(tiny.load, pair))
+        assert all(ray.get(p.actors[0].seconds.remote())["steps"] > 0 for p in pool.pairs)
+        assert finish_after_killing(pool, first["pid"]) == undisturbed
+
+
+def test_a_request_that_keeps_stopping_its_worker_fails_alone(pair, bounds, undisturbed):
+    poison = ask("\ud800")  # no tokenizer can encode half a surrogate pair
+    pool = Pool([(Seat(1),)], *bounds, "float32")
+    try:
+        failed, *others = run(pool, [poison, *REQUESTS[:3]])
+    finally:
+        pool.close()
+    assert "stops any worker" in failed.error
+    assert [[reply.text for reply in by_student(result)] for result in others] == undisturbed[:3]
+
+
+def test_an_adapter_reaches_a_worker_that_cannot_see_its_folder(pair, tmp_path):
+    config = LoraConfig(r=4, target_modules="all-linear", init_lora_weights=False)
+    folder = tmp_path / "adapter"
+    get_peft_model(AutoModelForCausalLM.from_pretrained(pair[1]), config).save_pretrained(folder)
+    expected = texts(load(pair[0], Checkpoint("tuned", pair[1], folder)), REQUESTS[:1])
+    parcel = Parcel.pack(Bound(str(folder)).locate())
+    shutil.rmtree(folder)
+    assert texts(load(pair[0], parcel.unpack(tmp_path / "worker")), REQUESTS[:1]) == expected
+
+
+def test_a_lower_actors_refusal_reaches_the_user_as_one_line(bounds, tmp_path):
+    capped = Bound(str(tiny.save(tmp_path, "gemma2"))).locate()
+    with (
+        pytest.raises(SimuleeError, match=r"^cannot load .*soft-capping is not supported$"),
+        open_pool(bounds[0], capped, "float32"),
+    ):
+        pass

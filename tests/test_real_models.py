@@ -1,0 +1,47 @@
+"""A few checks on the smallest real models, which are downloaded on first use."""
+
+import pytest
+import torch
+
+import simulee
+from simulee.students.prompts import request_for
+from tests import tiny
+from tests.engine.helpers import GREEDY, assert_equals_oracle, load, run
+
+NAMES = ("HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="module")
+def folders():
+    yield [simulee.Bound(name).locate().fetch().model for name in NAMES]
+    tiny.load.cache_clear()
+
+
+def test_float32_tokens_equal_the_oracles(folders):
+    engine = load(*folders)
+    (result,) = assert_equals_oracle(
+        engine, *map(tiny.load, folders), ["Why is the sky blue?"], 12, (2,)
+    )
+    assert len(result.replies) > 1
+
+
+def test_bfloat16_log_probabilities_stay_near_float32s(folders, example_bank):
+    population = simulee.Population(students=GREEDY, working=False)
+    requests = [request_for(item, population) for item in simulee.read_bank(example_bank).items[:5]]
+
+    def log_probabilities(dtype):
+        results = run(load(*folders, dtype), requests)
+        replies = [r for result in results for r in sorted(result.replies, key=lambda r: r.prompt)]
+        return torch.tensor([reply.probabilities for reply in replies]).log()
+
+    error = (log_probabilities("bfloat16") - log_probabilities("float32")).abs()
+    assert error.exp().mean() < 1.08
+    assert error.max() < 0.4
+
+
+def test_a_real_class_gets_an_easy_item_right():
+    item = simulee.Item(
+        "q", simulee.ItemType.SHORT_TEXT, "What is the capital of France?", keys=("Paris",)
+    )
+    responses = simulee.simulate([item], simulee.Population(*NAMES, ratios=[0.5, 1])).responses
+    assert responses["score"].to_list() == [1, 1]
