@@ -14,7 +14,7 @@ SMALL_UPPER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # The default wording has a long shared prompt and short replies, which flatters the engine. With
 # the paper's, the prompt is short and most students use all of their tokens.
 WORDINGS = {
-    "plain": Wording(working="Think step by step.", opening="", examples=()),
+    "plain": Wording(working="Think step by step.", opening="", choice_examples=()),
     "default": Wording(),
 }
 

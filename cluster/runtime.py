@@ -10,6 +10,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
+from cluster.janitor import WORKPLACE, watched_folder
 from simulee.errors import SimuleeError
 
 # Ray reads these when it is imported.
@@ -21,6 +22,7 @@ ALWAYS = {
 EMBEDDED = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this is what binds it to loopback
     "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # one a process, as Ray reads it only once
     "HF_HUB_OFFLINE": "1",  # for workers: the driver has done any downloading
 }
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -31,36 +33,28 @@ def embedded(**resources: Any) -> Iterator[Path]:
     """Ray on this machine alone, behind a token of its own. Yields the folder of its files."""
     from huggingface_hub import constants as hub
 
-    # Socket paths are limited to about 100 bytes, which a user's own temporary folder can exceed.
-    short = "/tmp" if os.name == "posix" else None
-    with (
-        tempfile.TemporaryDirectory(
-            prefix="simulee-", dir=short, ignore_cleanup_errors=True
-        ) as name,
-        _environment(ALWAYS | EMBEDDED | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}),
-    ):
+    with watched_folder() as folder, _environment(ALWAYS | EMBEDDED):
         import ray
         from ray._private import ray_constants
 
         if ray_constants.ENABLE_RAY_CLUSTER:
             raise RuntimeError("Ray was imported too early to be kept on loopback")
         # Ray asks cloud metadata addresses unless its home holds this file.
-        Path(name, "ray_bootstrap_config.yaml").write_text("{}")
-        home = {"HOME": name, "USERPROFILE": name}
+        (folder / "ray_bootstrap_config.yaml").write_text("{}")
+        home = dict.fromkeys(("HOME", "USERPROFILE"), str(folder))
         caches = {"HF_HOME": hub.HF_HOME, "HF_HUB_CACHE": str(Path(hub.HF_HUB_CACHE).absolute())}
         try:
             # Workers import from the folder that Ray starts in, where a user may have an actors.py.
-            with _environment(home | caches), chdir(name):
+            with _environment(home | caches), chdir(folder / WORKPLACE):
                 ray.init(
                     address="local",
                     include_dashboard=False,
-                    _temp_dir=name,
-                    # Spilling would put items and replies on disk.
-                    _system_config={"automatic_object_spilling_enabled": False},
+                    _temp_dir=str(folder / "ray"),  # a subfolder, as Ray opens it to everyone
+                    _system_config={"automatic_object_spilling_enabled": False},  # items on disk
                     **_QUIET,
                     **resources,
                 )
-            yield Path(name)
+            yield folder
         finally:
             ray.shutdown()
 

@@ -105,7 +105,8 @@ def _sit(
     items: Sequence[Item], population: Population, engine: Engine, folder: RunFolder, bar: tqdm
 ) -> None:
     """Keep the engine fed, and store each result as it comes."""
-    queue = list(reversed(items))
+    # A type's items share their instructions. Open ones go first, as they come back to be marked.
+    queue = sorted(items, key=lambda item: (item.type is not ItemType.OPEN, item.type))[::-1]
     asked: dict[str, tuple[Shelf, list[Item]]] = {}  # twin items share one request
     done = bar.n
     while queue or asked:

@@ -26,11 +26,12 @@ _SCHEMA: dict[str, Any] = {
     "score": pl.Float64,
     "expected": pl.Float64,
     "probabilities": pl.List(pl.Float64),
+    "written_choice": pl.String,
     "error": pl.String,
 }
 _SUMS = [
     pl.col("score").mean(),
-    *((pl.col("status") == status.value).sum().alias(status.value) for status in Status),
+    *((pl.col("status") == s.value).sum().cast(pl.Int64).alias(s.value) for s in Status),
     pl.col("cut_off").mean(),
     pl.col("tokens").mean(),
 ]
@@ -50,7 +51,7 @@ def response_frame(
                 yield (
                     *(item.id, student.id, student.ratio, student.temperature, v.status.value),
                     *(reply.text, reply.tokens, reply.cut_off, v.answer, v.choice),
-                    *(v.score, v.expected, v.probabilities, v.error),
+                    *(v.score, v.expected, v.probabilities, v.written_choice, v.error),
                 )
 
     stream, frames = iter(rows()), []

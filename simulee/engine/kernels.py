@@ -1,5 +1,7 @@
 """Faster matrix products on a CPU, from weights laid out once for the kernel that reads them."""
 
+import ctypes
+import platform
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
@@ -81,3 +83,5 @@ def pack(model: nn.Module, hardware: Hardware) -> None:
         list(threads.map(swap, names))
     for parameter in model.parameters():  # not buffers: rotary frequencies stay in float32
         parameter.data = parameter.data.to(dtype, copy=True)
+    if platform.libc_ver()[0] == "glibc":  # it would keep a gigabyte of the freed weights
+        ctypes.CDLL(None).malloc_trim(0)

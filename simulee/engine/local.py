@@ -87,7 +87,7 @@ class LocalEngine:
             node = mixing.Node(
                 rows.get(UPPER, 0), rows.get(LOWER, 0), tree.students(branch), occasion
             )
-            if branch.cued and (options := tree.job.options):
+            if branch.cue is not None and (options := tree.job.cues[branch.cue].options):
                 self._writer.finish(tree, branch, mixing.read_options(upper, lower, node, options))
             else:
                 writing.append((tree, branch))

@@ -54,10 +54,11 @@ class Renderer:
     def encode_cue(self, cue: str, options: Sequence[str]) -> tuple[list[int], list[int]]:
         """The tokens to feed, then the token that tells each option from the others.
 
-        Encoded after a word, because alone a text may gain a leading space.
+        Encoded after a word, because alone a text may gain a leading space. A cue, or failing that
+        each option, must therefore start with white space.
         """
-        skip = len(self.encode("so:"))
-        endings = [self.encode(f"so:{cue}{option}")[skip:] for option in options or [""]]
+        skip = len(self.encode("so"))
+        endings = [self.encode(f"so{cue}{option}")[skip:] for option in options or [""]]
         shared = endings[0][: shared_length(min(endings), max(endings))]
         firsts = [ending[len(shared)] for ending in endings if len(ending) > len(shared)]
         if len(set(firsts)) < len(options):

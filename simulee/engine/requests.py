@@ -41,8 +41,9 @@ class Message:
 class Request:
     """Every student replies to every prompt. The prompts share whatever they begin with.
 
-    A student writes up to `max_tokens`, and is then given `cue`. What follows the cue is read
-    exactly, as a law over `options`, or written, as one line of up to `answer_tokens`.
+    A student writes up to `max_tokens`, and is then given each of `cues` separately. What follows
+    a cue is read exactly, as a law over `options`, or written, as one line of up to
+    `answer_tokens`. With neither, the reply is the working alone.
     """
 
     key: str  # names the request and seeds its randomness
@@ -50,14 +51,14 @@ class Request:
     students: tuple[Student, ...]
     max_tokens: int
     opening: str = ""  # the reply's first words, which are part of the prompt
-    cue: str = ""
+    cues: tuple[str, ...] = ("",)
     options: tuple[str, ...] = ()
     answer_tokens: int = 0
 
 
 @dataclass(frozen=True)
 class Reply:
-    """What some students, given by position in the request, all wrote to one prompt."""
+    """What some students, given by position in the request, all wrote to one prompt and cue."""
 
     prompt: int
     students: list[int]
@@ -67,6 +68,7 @@ class Reply:
     answer: str = ""
     answer_cut_off: bool = False
     probabilities: list[list[float]] | None = None  # [student][option]
+    cue: int = 0
 
 
 @dataclass(frozen=True)

@@ -86,13 +86,11 @@ class Scheduler:
     def _admit(self) -> None:
         if not self.waiting:
             return
-        donors = self.running[-DONORS:] + self._spare
         widths = [min(tree.expected_width(), MAX_WIDTH) for tree in self.running]
         branches = sum(widths)
         cache = sum(
             t.size + t.expected_growth(w) for t, w in zip(self.running, widths, strict=True)
         )
-        admitted: list[Tree] = []
         while self.waiting and self._budget() > 0:
             tree = self.waiting[0]
             for branch in tree.branches:
@@ -102,13 +100,22 @@ class Scheduler:
             cache += tree.expected_growth(width)
             if self.running and (branches > self.limits.branches or cache > self.limits.cache):
                 return
-            paths = [_longest_path(tree, bound, donors) for bound in BOUNDS]
+            donors = self.running[-DONORS:] + self._spare
+            paths = [self._longest_path(tree, bound, donors) for bound in BOUNDS]
             copied = max(len(nodes) for _, nodes in paths)
-            if admitted and _shared(tree, admitted[-1]) >= copied + WORTH_WAITING:
-                return
-            admitted.append(self.waiting.popleft())
-            self._plant(tree, paths)
+            if self.running and _shared(tree, self.running[-1]) >= copied + WORTH_WAITING:
+                return  # the newest tree is about to read what this one could copy
+            self._plant(self.waiting.popleft(), paths)
             self._read(tree)
+
+    def _longest_path(self, tree: Tree, bound: int, donors: list[Tree]) -> tuple[int, list[int]]:
+        """The donor that holds the most of the tree's opening, and the nodes that hold it."""
+        tokens, paths = _opening(tree, bound), []
+        for donor in donors:
+            # Nodes that are read in this very step have nothing to copy yet.
+            held = donor.tries[bound].size - len(self._steps[bound].parents.get(donor.id, ()))
+            paths.append((donor.id, [n for n in donor.tries[bound].follow(tokens) if n < held]))
+        return max(paths, key=lambda path: len(path[1]), default=(-1, []))
 
     def _plant(self, tree: Tree, paths: list[tuple[int, list[int]]]) -> None:
         tree.id = next(self._ids)
@@ -160,12 +167,6 @@ class Scheduler:
 def _opening(tree: Tree, bound: int) -> list[int]:
     """The tokens of the tree's first branch that needs this bound, less the last."""
     return next((b.strands[bound].tokens[:-1] for b in tree.branches if bound in b.strands), [])
-
-
-def _longest_path(tree: Tree, bound: int, donors: list[Tree]) -> tuple[int, list[int]]:
-    tokens = _opening(tree, bound)
-    paths = [(donor.id, donor.tries[bound].follow(tokens)) for donor in donors]
-    return max(paths, key=lambda path: len(path[1]), default=(-1, []))
 
 
 def _shared(tree: Tree, other: Tree) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from simulee.engine.requests import Reply, Request, Student
 
@@ -38,20 +39,24 @@ class Trie:
         return self.size - 1
 
 
+class Cue(NamedTuple):
+    tokens: list[int]
+    options: list[int]
+
+
 @dataclass(eq=False)
 class Job:
-    """A request, with its cue in tokens and the replies finished so far."""
+    """A request, with its cues in tokens and the replies finished so far."""
 
     request: Request
-    cue: list[int]
-    options: list[int]
+    cues: list[Cue]
     prompts: list[str] = field(default_factory=list)  # as the upper bound reads them
     replies: list[Reply] = field(default_factory=list)
     done: int = 0  # of `size`
 
     @property
     def size(self) -> int:
-        return len(self.request.students) * len(self.request.prompts)
+        return len(self.request.students) * len(self.request.prompts) * len(self.cues)
 
 
 @dataclass
@@ -76,8 +81,12 @@ class Branch:
     strands: dict[int, Strand]  # only for the bounds that these students need
     working: list[int] = field(default_factory=list)
     cut_off: bool = False
-    cued: bool = False
+    cue: int | None = None  # which one it has been given, once its working is over
     answer: list[int] = field(default_factory=list)
+
+    @property
+    def cued(self) -> bool:
+        return self.cue is not None
 
     @property
     def step(self) -> int:
@@ -87,7 +96,7 @@ class Branch:
     def fork(self, students: list[int]) -> "Branch":
         strands = {b: Strand([*s.tokens], s.read, s.tip) for b, s in self.strands.items()}
         working, answer = [*self.working], [*self.answer]
-        return Branch(self.prompt, students, strands, working, self.cut_off, self.cued, answer)
+        return Branch(self.prompt, students, strands, working, self.cut_off, self.cue, answer)
 
 
 @dataclass
@@ -108,8 +117,9 @@ class Tree:
 
     def progress(self) -> float:
         """A guess at the share of the job that its unfinished branches have done."""
-        usual = self.job.request.max_tokens / 2 + 1
-        shares = (len(b.students) * min(0.9, len(b.working) / usual) for b in self.branches)
+        usual = self.job.request.max_tokens / 3 + 1
+        started = [b for b in self.branches if b.working or b.cued]
+        shares = (len(b.students) * min(0.9, 0.4 + 0.5 * len(b.working) / usual) for b in started)
         return sum(shares) / self.job.size
 
     def expected_width(self) -> int:

@@ -4,7 +4,7 @@ from functools import cache
 
 from simulee.engine.bounds import Reader
 from simulee.engine.requests import Reply, Request, Result
-from simulee.engine.tree import LOWER, UPPER, Branch, Job, Strand, Tree
+from simulee.engine.tree import LOWER, UPPER, Branch, Cue, Job, Strand, Tree
 from simulee.errors import SimuleeError
 
 
@@ -20,14 +20,15 @@ class Writer:
 
     def begin(self, request: Request) -> Tree:
         """A tree with a branch for each prompt, holding the whole class."""
-        cue, options = self._encode_cue(request.cue, request.options)
-        tree = Tree(Job(request, cue, options), [])
+        cues = [Cue(*self._encode_cue(cue, request.options)) for cue in request.cues]
+        reply = request.max_tokens + max(len(cue.tokens) for cue in cues) + request.answer_tokens
+        tree = Tree(Job(request, cues), [])
         order = sorted(range(len(request.students)), key=lambda s: request.students[s].ratio)
         for prompt, messages in enumerate(request.prompts):
             texts = [reader.renderer.render(messages, request.opening) for reader in self._readers]
             tree.job.prompts.append(texts[UPPER])
             strands = {b: Strand(r.renderer.encode(texts[b])) for b, r in enumerate(self._readers)}
-            self._check_length(strands, request.max_tokens + len(cue) + request.answer_tokens)
+            self._check_length(strands, reply)
             branch = Branch(prompt, order, strands)
             self._shed_bound(tree, branch)
             tree.branches.append(branch)
@@ -66,6 +67,7 @@ class Writer:
                 answer=self._decode(branch.answer).strip().partition("\n")[0],
                 answer_cut_off=answer_cut_off,
                 probabilities=probabilities,
+                cue=branch.cue or 0,
             )
         )
         job.done += len(branch.students)
@@ -81,11 +83,15 @@ class Writer:
             self._cue(tree, branch)
 
     def _cue(self, tree: Tree, branch: Branch) -> None:
-        if tree.job.options or tree.job.request.answer_tokens:
-            branch.cued = True
-            self._extend(branch, tree.job.cue)
-        else:
+        if not (tree.job.request.options or tree.job.request.answer_tokens):
             self.finish(tree, branch)
+            return
+        tree.branches.remove(branch)
+        for number, cue in enumerate(tree.job.cues):
+            cued = branch.fork(branch.students)
+            cued.cue = number
+            self._extend(cued, cue.tokens)
+            tree.branches.append(cued)
 
     def _answer(self, tree: Tree, branch: Branch, token: int) -> None:
         if token not in self._ends:

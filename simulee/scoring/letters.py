@@ -1,4 +1,4 @@
-"""Read the options that a student names in writing."""
+"""Read the option that a student names in writing."""
 
 import re
 
@@ -23,8 +23,6 @@ _ALTERNATIVE = re.compile(r"[)\]]?(?:,? (?:or|and) |/|, )\(?[A-Z]\b(?!['’]| (?
 _RUNS_ON = re.compile(r" (?!(?:because|since|as|is|and|or|which)\b)[\w=+×<>]")
 _GIVES_UP = re.compile(r"answer\s?: ?(?:i )?(?:do(?:n['’]?t| not) know|not sure|no idea)", re.I)
 _CONTEXT = 60  # characters read either side of a letter
-_SEPARATOR = re.compile(rf"(?i:\b(?:and|both|{_NAME}s?)\b)|[\s,;&/+()\[\].]")
-_ENTRY = re.compile(r"(?:^|[,;\n]|\band\b) ?\(?([A-Z])[).:] (?=\S)")
 
 
 def written_choice(text: str, letters: str) -> str | None:
@@ -57,25 +55,6 @@ def written_choice(text: str, letters: str) -> str | None:
     if statements:
         return statements[max(statements)]
     return mentions.pop() if len(mentions) == 1 else None
-
-
-def written_choices(answer: str, letters: str) -> frozenset[str] | None:
-    """The options that an answer line lists, or None if it is not a list of this item's options."""
-    text = _plain(answer).replace("\\boxed", "")
-    text = re.split(r"(?i)\b(?:answers?|options|choices)(?: (?:is|are):?|\s?:)", text)[-1].strip()
-    if len(entries := _ENTRY.findall(text)) > 1:  # "A) iron, C) zinc"
-        return frozenset(entries) if set(entries) <= set(letters) else None
-    text = re.split(r"(?i)\n|[.:] | - |\b(?:because|since|but|not|are|is|only$)\b", text)[0]
-    words = _SEPARATOR.sub(
-        " ", re.sub(r"(?i)^(?:i (?:choose|pick|think)|only)\b", "", text)
-    ).split()
-    if entries and any(len(word) > 1 for word in words):  # "A) iron"
-        words = entries
-    # "ACD" lists three options, but "bad" and "DAD" are words.
-    if len(words) == 1 and words[0].isupper() and list(words[0]) == sorted(set(words[0])):
-        words = list(words[0])
-    chosen = frozenset(word.upper() for word in words)
-    return chosen if chosen and chosen <= set(letters) else None
 
 
 def _plain(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from simulee.engine.requests import Message, Request, Result, Student
 from simulee.items import Item
-from simulee.students.prompts import digest
+from simulee.students.prompts import YES_OR_NO, digest
 
 _MARKER = Student("marker", ratio=1.0)
 _INSTRUCTIONS = (
@@ -28,7 +28,7 @@ def marking_request(item: Item, answers: list[str]) -> Request:
         for answer in answers
     )
     key = digest(_INSTRUCTIONS, item.question, item.keys, answers)
-    return Request(key, prompts, (_MARKER,), 0, opening="Verdict:", options=(" Yes", " No"))
+    return Request(key, prompts, (_MARKER,), 0, opening="Verdict:", options=YES_OR_NO)
 
 
 def answers_to_mark(result: Result) -> list[str]:

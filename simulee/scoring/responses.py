@@ -9,7 +9,7 @@ import numpy as np
 
 from simulee.engine.requests import Reply, Result, Student
 from simulee.items import Item, ItemType
-from simulee.scoring.letters import written_choices
+from simulee.scoring.letters import written_choice
 from simulee.scoring.marking import chances_right
 from simulee.scoring.numeric import matches_number
 from simulee.scoring.short_text import matches_text
@@ -34,6 +34,7 @@ class Verdict:
     score: float | None = None
     expected: float | None = None
     probabilities: list[float] | None = None  # of each option, in the bank's order
+    written_choice: str | None = None  # the letter that the working itself named
     error: str | None = None
 
 
@@ -46,6 +47,8 @@ def judge(
             yield student, None, Verdict(Status.FAILED, error=error)
     elif item.type is ItemType.SINGLE_CHOICE:
         yield from _read_choices(item, population, result)
+    elif item.type is ItemType.MULTIPLE_KEYS:
+        yield from _read_ticks(item, population, result)
     else:
         chances = chances_right(result, marks) if marks else {}
         for reply in result.replies:
@@ -63,6 +66,7 @@ def _read_choices(
     rows = (laws / len(shown)).tolist()
     key = item.letters.index(item.keys[0])
     for reply in result.replies:
+        written = written_choice(reply.text, item.letters)
         for student in reply.students if reply.prompt == 0 else ():
             law = rows[student]
             pick = _choose(law, population.students[student], result.key)
@@ -72,35 +76,57 @@ def _read_choices(
                 score=float(pick == key),
                 expected=law[key],
                 probabilities=law,
+                written_choice=written,
             )
             yield student, reply, verdict
 
 
-def _choose(law: list[float], student: Student, request: str) -> int:
+def _read_ticks(
+    item: Item, population: Population, result: Result
+) -> Iterator[tuple[int, Reply, Verdict]]:
+    """Each option is ticked or not by itself. The item is right if exactly the keys are."""
+    ticks = np.zeros((len(population.students), len(item.options)))
+    for reply in result.replies:
+        ticks[reply.students, reply.cue] = np.array(reply.probabilities)[:, 0]
+    keyed = np.array([letter in item.keys for letter in item.letters])
+    for reply in result.replies:
+        for student in reply.students if reply.cue == 0 else ():
+            chances = ticks[student].tolist()
+            ticked = [
+                letter
+                for letter, p in zip(item.letters, chances, strict=True)
+                if _choose([p, 1 - p], population.students[student], result.key, letter) == 0
+            ]
+            verdict = Verdict(
+                Status.OK,
+                choice=",".join(ticked),
+                score=float(set(ticked) == set(item.keys)),
+                expected=float(np.where(keyed, ticks[student], 1 - ticks[student]).prod()),
+                probabilities=chances,
+            )
+            yield student, reply, verdict
+
+
+def _choose(law: list[float], student: Student, *occasion: str) -> int:
     """A greedy student takes the likeliest option. Ties are drawn, or they would all go to A."""
     if not student.temperature:
         best = max(law)
         law = [float(chance > best - 1e-9) for chance in law]
         if sum(law) == 1:
             return law.index(1)
-    return random.Random(student.entropy(request)).choices(range(len(law)), law)[0]
+    return random.Random(student.entropy(*occasion)).choices(range(len(law)), law)[0]
 
 
 def _match(item: Item, reply: Reply) -> Verdict:
     if reply.answer_cut_off:
         return Verdict(Status.TRUNCATED, reply.answer)
-    choice = None
     if item.type is ItemType.NUMERIC:
         right = matches_number(reply.answer, item.keys, item.tolerance)
-    elif item.type is ItemType.SHORT_TEXT:
-        right = matches_text(reply.answer, item.keys)
-    elif letters := written_choices(reply.answer, item.letters):
-        right, choice = letters == set(item.keys), ",".join(sorted(letters))
     else:
-        right = None
+        right = matches_text(reply.answer, item.keys)
     if right is None:
         return Verdict(Status.UNPARSED, reply.answer)
-    return Verdict(Status.OK, reply.answer, choice, float(right), float(right))
+    return Verdict(Status.OK, reply.answer, score=float(right), expected=float(right))
 
 
 def _mark(reply: Reply, chances: dict[str, float]) -> Verdict:

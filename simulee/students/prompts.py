@@ -4,12 +4,15 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from simulee.engine.requests import Message, Request
 from simulee.items import Item, ItemType
 from simulee.students.population import Population
+from simulee.students.wording import Wording
 
 ANSWER_TOKENS = 24
+YES_OR_NO = (" Yes", " No")
 
 # Options whose meaning depends on where they stand.
 _POSITIONAL = re.compile(
@@ -33,19 +36,17 @@ def request_for(item: Item, population: Population) -> Request:
         prompt = (Message("system", wording.open), Message("user", item.question))
         return Request(content_key(item), (prompt,), population.students, population.max_tokens)
     lead = [Message("system", wording.working if population.working else wording.no_working)]
-    for question, working in wording.examples if population.working else ():
+    examples = {
+        ItemType.NUMERIC: wording.numeric_examples,
+        ItemType.SHORT_TEXT: wording.short_text_examples,
+    }.get(item.type, wording.choice_examples)
+    for question, working in examples if population.working else ():
         shown = f"{wording.opening} {working}".strip()
         lead += [Message("user", question), Message("assistant", shown)]
     stem = item.question
     if item.type is ItemType.MULTIPLE_KEYS:
         stem += f"\n{wording.several_keys}"
-    cue = {
-        ItemType.SINGLE_CHOICE: wording.choice_cue,
-        ItemType.MULTIPLE_KEYS: wording.several_keys_cue,
-        ItemType.NUMERIC: wording.numeric_cue,
-        ItemType.SHORT_TEXT: wording.short_text_cue,
-    }[item.type]
-    read = item.type is ItemType.SINGLE_CHOICE
+    cues, options = _cues(item, wording)
     return Request(
         key=content_key(item),
         prompts=tuple(
@@ -53,12 +54,32 @@ def request_for(item: Item, population: Population) -> Request:
             for order in orders(item, population.working)
         ),
         students=population.students,
-        max_tokens=population.max_tokens if population.working else 0,
-        opening=wording.opening if population.working else cue,
-        cue=f"\n{cue}" if population.working else "",
-        options=tuple(f" {letter}" for letter in item.letters) if read else (),
-        answer_tokens=0 if read else ANSWER_TOKENS,
+        options=options,
+        answer_tokens=0 if options else ANSWER_TOKENS,
+        **_course(cues, population),
     )
+
+
+def _cues(item: Item, wording: Wording) -> tuple[list[str], tuple[str, ...]]:
+    """What is asked after the working, and the options to read, if the answer is not written."""
+    if item.type is ItemType.SINGLE_CHOICE:
+        return [wording.choice_cue], tuple(f" {letter}" for letter in item.letters)
+    if item.type is ItemType.MULTIPLE_KEYS:
+        return [wording.several_keys_cue.replace("{letter}", x) for x in item.letters], YES_OR_NO
+    return [wording.numeric_cue if item.type is ItemType.NUMERIC else wording.short_text_cue], ()
+
+
+def _course(cues: list[str], population: Population) -> dict[str, Any]:
+    if not population.working and len(cues) == 1:
+        return {"max_tokens": 0, "opening": cues[0]}
+    lines = tuple(f"\n{cue}" for cue in cues)
+    if not population.working:
+        return {"max_tokens": 0, "cues": lines}
+    return {
+        "max_tokens": population.max_tokens,
+        "opening": population.wording.opening,
+        "cues": lines,
+    }
 
 
 def orders(item: Item, working: bool) -> list[list[int]]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+Examples = tuple[tuple[str, str], ...]  # a question and its working
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -12,7 +14,7 @@ class Wording:
     # Left alone, small models answer first and work afterwards, or list the options until their
     # tokens run out. Examples and an opening cure both, and a whole bank shares their cost.
     opening: str = "In short:"
-    examples: tuple[tuple[str, str], ...] = (
+    choice_examples: Examples = (
         ("What is 15% of 60?\nA. 4\nB. 45\nC. 9\nD. 15", "6 + 3 = 9."),
         ("Why does a puddle dry up?", "the water evaporates."),
         (
@@ -25,6 +27,14 @@ class Wording:
             "0.50 > 0.45 but 0.33 < 0.5, so Ann.",
         ),
     )
+    numeric_examples: Examples = (
+        ("What is 15% of 60?", "6 + 3 = 9."),
+        ("I buy 4 pens at $3 each with $20. What is my change?", "4 × 3 = 12, and 20 - 12 = 8."),
+    )
+    short_text_examples: Examples = (
+        ("Which ocean is the largest?", "it lies between Asia and America.\nAnswer: Pacific"),
+        ("What is water vapour turning to liquid called?", "it condenses.\nAnswer: condensation"),
+    )
     no_working: str = (
         "You are a student sitting a test. Read each question with care, then give only your "
         "answer, with no working."
@@ -32,6 +42,6 @@ class Wording:
     open: str = "You are a student sitting a test. Answer in one or two short sentences."
     several_keys: str = "Choose every correct option."
     choice_cue: str = "Answer:"
-    several_keys_cue: str = "Letters of the correct options:"
+    several_keys_cue: str = "Is option {letter} correct? Yes or No:"
     numeric_cue: str = "Final answer (number only):"
-    short_text_cue: str = "Final answer (a word or two):"
+    short_text_cue: str = "Answer:"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -44,9 +43,14 @@ def stop_midway(arguments, replies, stop):
         time.sleep(0.02)
     family = driver.children(recursive=True)
     ray_folder = Path(next(p for p in family if p.name() == "raylet").environ()["HOME"])
+    driver.suspend()
+    logs = [file for file in ray_folder.rglob("*") if file.is_file()]
+    assert logs
+    assert [file for file in logs if SECRET.encode() in file.read_bytes()] == []
+    driver.resume()
     stop(driver.pid)
     errors = driver.communicate(timeout=60)[1]
-    for process in psutil.wait_procs(family, timeout=30)[1]:
+    for process in psutil.wait_procs(family, timeout=10)[1]:
         with suppress(psutil.NoSuchProcess):
             assert process.status() == psutil.STATUS_ZOMBIE, process.cmdline()
     return driver.returncode, errors, ray_folder
@@ -64,10 +68,7 @@ def test_ctrl_c_and_kill_lose_only_work_in_flight_and_leave_nothing_behind(bank,
     assert not ray_folder.exists()
 
     *_, ray_folder = stop_midway(arguments, replies, lambda pid: os.kill(pid, signal.SIGKILL))
-    logs = [file for file in ray_folder.rglob("*") if file.is_file()]
-    assert logs
-    assert [file for file in logs if SECRET.encode() in file.read_bytes()] == []
-    shutil.rmtree(ray_folder)
+    assert not ray_folder.exists()
 
     kept = {file: file.stat().st_mtime_ns for file in replies.glob("*.json")}
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from simulee.engine import scheduler
 from simulee.engine.requests import Student
 from simulee.engine.scheduler import Limits, Scheduler
+from simulee.engine.tree import LOWER, UPPER, Branch, Job, Strand, Tree
 from tests.engine.helpers import GREEDY, QUESTIONS, SAMPLED, ask, by_student, load, run, texts
 
 CLASS = GREEDY + SAMPLED
@@ -121,3 +122,47 @@ def test_an_overlong_item_fails_alone_and_is_never_cut(engine, alone):
 def test_an_idle_scheduler_asks_for_nothing():
     steps, ready = Scheduler(ROOMY).schedule()
     assert (ready, [step.tokens for step in steps]) == ([], [[], []])
+
+
+def test_cues_branch_off_one_working_and_give_what_each_gives_alone(engine):
+    engine.scheduler.limits = ROOMY
+    request = ask("Q", CLASS[::4], cues=(" Is A right?", " Is B right?"), options=(" Yes", " No"))
+    (joint,) = run(engine, [request])
+    for number, cue in enumerate(request.cues):
+        (single,) = run(engine, [replace(request, cues=(cue,))])
+        mine = replace(joint, replies=[reply for reply in joint.replies if reply.cue == number])
+        for reply, expected in zip(by_student(mine), by_student(single), strict=True):
+            assert reply.text == expected.text
+            assert reply.probabilities[0] == pytest.approx(expected.probabilities[0], abs=1e-5)
+
+
+@given(
+    st.builds(Limits, st.integers(1, 30), st.integers(1, 9), st.integers(10, 200)),
+    st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=12), min_size=1, max_size=8),
+    st.integers(0, 40),
+)
+def test_every_wanted_row_sees_exactly_its_own_tokens(limits, endings, trunk):
+    """Plays the runners' part with tokens in place of keys and values."""
+    engine, paths, seen = Scheduler(limits), [{}, {}], 0
+    for ending in endings:
+        tokens = [7] * trunk + ending
+        branch = Branch(0, [0], {UPPER: Strand(tokens), LOWER: Strand(tokens * 2)})
+        engine.waiting.append(Tree(Job(ask("Q", GREEDY[:1]), []), [branch]))
+    while seen < len(endings):
+        steps, ready = engine.schedule()
+        for bound, (step, held) in enumerate(zip(steps, paths, strict=True)):
+            for tree in step.dropped:
+                del held[tree]
+            for tree, donor, nodes in step.planted:
+                held[tree] = [held[donor][node] for node in nodes]
+            rows, tokens = [], iter(step.tokens)
+            for tree, parents in step.parents.items():
+                for parent in parents:
+                    rows.append([*(held[tree][parent] if parent >= 0 else ()), next(tokens)])
+                    held[tree].append(rows[-1])
+            assert len(rows) <= limits.tokens
+            for _, branch, wanted in ready:
+                assert rows[step.wanted[wanted[bound]]] == branch.strands[bound].tokens
+        for tree, branch, _ in ready:
+            tree.branches.remove(branch)
+            seen += 1

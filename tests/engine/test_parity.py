@@ -86,8 +86,8 @@ def test_option_probabilities_are_the_mixed_logits_softmax(pair, dtype, toleranc
 def test_the_cue_follows_the_working(pair):
     models = upper, lower = [tiny.load(folder) for folder in pair]
     engine, tokenizer, student = load(*pair), upper[1], Student("s", 0.5)
-    (read,) = run(engine, [ask("Q", [student], cue="\nAnswer:", options=OPTIONS)])
-    (written,) = run(engine, [ask("Q", [student], cue="\nAnswer:", answer_tokens=1)])
+    (read,) = run(engine, [ask("Q", [student], cues=("\nAnswer:",), options=OPTIONS)])
+    (written,) = run(engine, [ask("Q", [student], cues=("\nAnswer:",), answer_tokens=1)])
     tokens = tiny.encode(tokenizer, read.prompts[0]) + tiny.oracle(
         upper, lower, read.prompts[0], 0.5, 16
     )

@@ -66,3 +66,11 @@ def test_options_are_the_tokens_that_prompt_plus_letter_encodes_to(tokenizer):
 
 def test_a_turn_ends_at_the_templates_marker_as_well_as_the_end_token():
     assert RENDERER.end_of_turn() == {2, 3}
+
+
+@pytest.mark.parametrize("cue", ["\nAnswer:", " Answer:", "\n\nFinal answer:"])
+def test_a_cue_keeps_its_white_space_where_the_tokenizer_joins_it_to_punctuation(cue):
+    tokenizer = tiny.byte_level()
+    tokenizer.add_tokens([":\n", ".\n"])
+    renderer = Renderer(tokenizer)
+    assert renderer.decode(renderer.encode_cue(cue, ())[0]) == cue

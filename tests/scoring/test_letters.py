@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simulee.scoring.letters import written_choice, written_choices
+from simulee.scoring.letters import written_choice
 
 seeded = settings(derandomize=True, deadline=None)
 
@@ -54,26 +54,3 @@ def test_the_pronoun_is_not_option_i():
 @given(st.text(max_size=60), st.sampled_from("ABCD"))
 def test_a_closing_answer_overrides_any_working(working, letter):
     assert written_choice(f"{working}\nAnswer: {letter}", "ABCD") == letter
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        *["A, C and D", "a,c,d", "ACD", "**A**, **C** & **D**.", "(A) (C) (D)", "D, A, and C"],
-        *["The answers are A, C and D", "Options A, C and D are correct", "A, C, D but not B"],
-        *["A) iron, C) zinc and D) a tin can", "A, C, D because B is a gas", r"\boxed{A, C, D}"],
-    ],
-)
-def test_a_list_of_choices_is_read(answer):
-    assert written_choices(answer, "ABCD") == {"A", "C", "D"}
-
-
-@pytest.mark.parametrize("answer", ["", "Don't know", "A or C", "A, F", "bad", "A car", "not A"])
-def test_anything_else_is_not_a_list(answer):
-    assert written_choices(answer, "ABCD") is None
-
-
-@seeded
-@given(st.lists(st.sampled_from("ABCDE"), min_size=1), st.sampled_from([", ", " ", " and ", "; "]))
-def test_any_list_round_trips(chosen, separator):
-    assert written_choices(separator.join(chosen), "ABCDE") == set(chosen)

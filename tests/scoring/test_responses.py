@@ -23,6 +23,12 @@ def test_always_saying_a_earns_a_quarter_on_an_item_keyed_a():
     assert sum(verdict.score for verdict in judged) / 400 == pytest.approx(0.25, abs=0.07)
 
 
+def test_a_letter_in_the_working_is_kept_beside_the_one_that_is_read():
+    reply = Reply(0, [0], "so the answer is C.", 6, False, probabilities=[[0.6, 0, 0.4, 0]])
+    (verdict,) = verdicts(CHOICE, ONE, [reply])
+    assert (verdict.choice, verdict.written_choice) == ("A", "C")
+
+
 def test_rotated_choices_come_back_in_the_banks_letters():
     follows_y = [read(p, [float((place + p) % 4 == 2) for place in range(4)]) for p in range(4)]
     (verdict,) = verdicts(CHOICE, Population(ratios=[1], working=False), follows_y)
@@ -44,14 +50,6 @@ def test_greedy_students_take_the_likeliest_and_sampled_ones_follow_the_law():
         (Item("q", ItemType.NUMERIC, "?", keys=("3",)), "", False, "unparsed", None),
         (Item("q", ItemType.NUMERIC, "?", keys=("3",)), "1 + 1 + 3", True, "truncated", None),
         (Item("q", ItemType.SHORT_TEXT, "?", keys=("heart",)), "The heart.", False, "ok", 1),
-        (
-            Item("q", ItemType.MULTIPLE_KEYS, "?", ("x", "y", "z"), ("A", "C")),
-            "C and A",
-            False,
-            "ok",
-            1,
-        ),
-        (Item("q", ItemType.MULTIPLE_KEYS, "?", ("x", "y", "z"), ("A", "C")), "A", False, "ok", 0),
     ],
 )
 def test_only_an_answer_that_was_read_is_scored(item, answer, cut, status, score):
@@ -67,3 +65,15 @@ def test_open_answers_take_the_markers_verdict_and_empty_ones_none():
     assert [(v.score, v.expected) for v in judged] == [(0, 0.2), (1, 0.9), (None, None)]
     failed = verdicts(item, Population(students=3), replies, Result("marks", [], [], "too long"))
     assert {verdict.status for verdict in failed} == {"failed"}
+
+
+def test_several_keys_are_right_only_if_exactly_they_are_ticked():
+    item = Item("q", ItemType.MULTIPLE_KEYS, "?", ("x", "y", "z"), ("A", "C"))
+    ticks = [(0.9, 0.9), (0.2, 0.6), (0.7, 0.7)]  # by option, for two students
+    replies = [
+        Reply(0, [0, 1], "", 0, False, probabilities=[[p, 1 - p] for p in chances], cue=cue)
+        for cue, chances in enumerate(ticks)
+    ]
+    exact, eager = verdicts(item, Population(students=2), replies)
+    assert (exact.choice, exact.score, exact.expected) == ("A,C", 1, pytest.approx(0.9 * 0.8 * 0.7))
+    assert (eager.choice, eager.score) == ("A,B,C", 0)

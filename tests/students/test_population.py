@@ -18,7 +18,7 @@ def test_a_population_survives_being_stored(ratios, temperature, seed, text):
         ratios=ratios,
         temperature=temperature,
         seed=seed,
-        wording=Wording(examples=((text, text),)),
+        wording=Wording(choice_examples=((text, text),)),
     )
     assert Population.from_json(population.to_json()) == population
 
