@@ -3,7 +3,7 @@
 from typing import Any
 
 import ray
-from ray.util.placement_group import placement_group, remove_placement_group
+from ray.util.placement_group import placement_group, placement_group_table, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from actors.placement import Seats
@@ -31,6 +31,10 @@ class Pair:
         self.call: ray.ObjectRef | None = self.actors[0].load.remote(upper, lower, lower_actor)
         self.report: Report | None = None  # the latest, once it has loaded
         self.held: dict[str, Request] = {}
+
+    @property
+    def placed(self) -> bool:
+        return placement_group_table(self.group)["state"] == "CREATED"
 
     def advance(self, requests: list[Request]) -> None:
         self.held |= {request.key: request for request in requests}

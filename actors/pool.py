@@ -1,21 +1,20 @@
 """An engine made of as many pairs as fit. A request stays on one pair, and outlives its death."""
 
+import logging
 import math
+import re
+import time
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import ray
 from ray.exceptions import RayError
 
 from actors.pair import Pair
-from actors.placement import Placement, Seats, count_gpus, plan, resolve
-from actors.shells import Parcel, survey_worker
-from simulee.engine.hardware import Hardware
+from actors.placement import Seats
+from actors.shells import Parcel
 from simulee.engine.requests import QUEUE, Request, Result
 from simulee.errors import SimuleeError
 from simulee.models.bound import Located
-from simulee.models.memory import check_fit, needed_bytes
 
 PLACING_SECONDS = 600  # long enough for an autoscaler to bring up a node
 SUSPECT_AFTER = 2  # deaths, after which a request is run alone to see if it is the cause
@@ -30,6 +29,7 @@ class Pool:
         self._suspects: deque[Request] = deque()
         self._deaths: Counter[str] = Counter()
         self._deaths_in_a_row = 0
+        self._last_placed = time.monotonic()
 
     @property
     def has_room(self) -> bool:
@@ -43,6 +43,7 @@ class Pool:
         self._queue.append(request)
 
     def collect(self) -> list[Result]:
+        self._check_placed()
         self._deal()
         calls = {pair.call: pair for pair in self.pairs if pair.call is not None}
         ray.wait(list(calls), timeout=1)
@@ -54,15 +55,20 @@ class Pool:
     def wait_until_loaded(self) -> None:
         """Wait for the pairs that have a place now. Any others join when they get one."""
         placed = [pair.group.ready() for pair in self.pairs]
-        if not ray.wait(placed, timeout=PLACING_SECONDS)[0]:
-            raise _no_place([seat.bundle for seat in self.pairs[0].seats])
-        count = len(ray.wait(placed, num_returns=len(placed), timeout=1)[0])
-        while sum(pair.report is not None for pair in self.pairs) < count:
+        count = len(ray.wait(placed, num_returns=len(placed), timeout=2)[0])
+        while sum(pair.report is not None for pair in self.pairs) < max(1, count):
             self.collect()
 
     def close(self) -> None:
         for pair in self.pairs:
             pair.close()
+
+    def _check_placed(self) -> None:
+        """Give up if no pair has had a place for long, at the start or after nodes are lost."""
+        if any(pair.report or pair.placed for pair in self.pairs):
+            self._last_placed = time.monotonic()
+        elif time.monotonic() - self._last_placed > PLACING_SECONDS:
+            raise no_place([seat.bundle for seat in self.pairs[0].seats])
 
     def _deal(self) -> None:
         loaded = [pair for pair in self.pairs if pair.report]
@@ -91,7 +97,10 @@ class Pool:
                 cause = inner
             if isinstance(cause, SimuleeError):
                 raise SimuleeError(str(cause)) from None
-            return self._replace(pair, type(cause).__name__)
+            # The kind and the place alone, because a message could quote an item.
+            places = re.findall(r'File "(.+)", line (\d+)', getattr(error, "traceback_str", ""))
+            place = "".join(f" at {file}:{line}" for file, line in places[-1:])
+            return self._replace(pair, type(cause).__name__ + place)
         if results:
             self._deaths_in_a_row = 0
         return results
@@ -101,12 +110,14 @@ class Pool:
         self._deaths_in_a_row += 1
         if self._deaths_in_a_row > PATIENCE * len(self.pairs):
             raise SimuleeError(
-                f"the workers keep dying ({cause}), most often for want of memory. Free some or "
+                f"the workers keep stopping ({cause}). If memory is short, free some or "
                 "choose a smaller pair. Finished items are kept."
             )
+        logging.getLogger(__name__).warning("A pair stopped (%s). Starting another.", cause)
         pair.close()
         self.pairs[self.pairs.index(pair)] = Pair(pair.seats, *self._setup)
         if self._holds_suspect(pair):
+            self._deaths_in_a_row = 0
             return [
                 Result(key, [], [], f"it stops any worker that it runs on ({cause})")
                 for key in pair.held
@@ -119,47 +130,7 @@ class Pool:
         return []
 
 
-@contextmanager
-def open_pool(
-    upper: Located,
-    lower: Located,
-    dtype: str,
-    placement: Placement = Placement.AUTO,
-    pairs: int | None = None,
-    download_here: bool = True,
-) -> Iterator[tuple[Pool, Hardware]]:
-    """A loaded pool on the Ray that this process has joined."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    gpus = min(1, count_gpus(nodes))
-    surveying = survey_worker.options(num_gpus=gpus, num_cpus=1 - gpus).remote(dtype)
-    if not ray.wait([surveying], timeout=PLACING_SECONDS)[0]:
-        raise _no_place([{"GPU" if gpus else "CPU": 1}])
-    try:
-        hardware, free = ray.get(surveying)
-    except RayError as error:
-        reason = str(error).strip().rpartition("\n")[2]
-        raise SimuleeError(
-            f"a worker could not start. Install simulee on every node. ({reason})"
-        ) from None
-    split = resolve(placement, nodes) is Placement.SPLIT
-    apart = split and hardware.device == "cuda" and count_gpus(nodes) > 1
-    for bounds in ([upper], [lower]) if apart else ([upper, lower],):
-        check_fit(bounds, hardware, free)
-    if download_here:  # once, with a progress bar, where the workers share this cache
-        upper.fetch()
-        lower.fetch()
-    sharing = upper.model.parameters // max(1, lower.model.parameters)
-    sharing = max(1, min(sharing, free // needed_bytes([lower], hardware)))
-    seats = plan(nodes, placement, needed_bytes([upper, lower], hardware), sharing, pairs)
-    pool = Pool(seats, upper, lower, hardware.dtype)
-    try:
-        pool.wait_until_loaded()
-        yield pool, hardware
-    finally:
-        pool.close()
-
-
-def _no_place(bundles: list[dict[str, float]]) -> SimuleeError:
+def no_place(bundles: list[dict[str, float]]) -> SimuleeError:
     return SimuleeError(
         f"the cluster found no room for {bundles} in {PLACING_SECONDS // 60} minutes. "
         "Stop other jobs on it, or add a node."

@@ -55,7 +55,7 @@ class Report:
     underway: float
 
 
-@ray.remote
+@ray.remote(max_calls=1)  # or an idle worker would keep its hold on the GPU
 def survey_worker(dtype: str) -> tuple[Hardware, int]:
     hardware = survey(dtype)
     return hardware, free_bytes(hardware)

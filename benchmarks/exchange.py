@@ -18,8 +18,8 @@ def main() -> None:
     with embedded():
         import ray
 
+        from actors.launch import open_pool
         from actors.placement import Placement
-        from actors.pool import open_pool
 
         for placement in (Placement.TOGETHER, Placement.SPLIT):
             with open_pool(*bounds, args.dtype, placement, pairs=1) as (pool, _):

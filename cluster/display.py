@@ -77,7 +77,7 @@ def _student_table(run: Run) -> Table:
             _line(student["student"], 24),
             f"{student['ratio']:.3g}",
             *(_percent(student[name]) for name in ("accuracy", "score", "cut_off")),
-            f"{student['tokens']:.0f}",
+            "-" if student["tokens"] is None else f"{student['tokens']:.0f}",
             f"{student['ok']}/{len(run.items)}",
         )
         for student in run.students.iter_rows(named=True)

@@ -61,12 +61,15 @@ def simulate(
         raise SimuleeError("the limit must be at least 1 item.")
     if dtype not in list(Precision):
         raise SimuleeError(f"dtype cannot be {dtype!r}. Choose from: {', '.join(Precision)}.")
-    upper, lower = population.upper.locate(), population.lower.locate()
-    settings = {"population": population.to_json(), "revisions": upper.revisions | lower.revisions}
     source = str(bank.path.resolve()) if bank.path else None
     with ExitStack() as stack:
-        path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
-        folder = stack.enter_context(RunFolder.open(Path(path).expanduser().absolute()))
+        given = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
+        path = Path(given).expanduser().absolute()
+        pinned = RunFolder.revisions(path)
+        upper, lower = population.upper.locate(pinned), population.lower.locate(pinned)
+        revisions = upper.revisions | lower.revisions
+        settings = {"population": population.to_json(), "revisions": revisions}
+        folder = stack.enter_context(RunFolder.open(path))
         chosen = {} if dtype == Precision.AUTO else {"dtype": dtype}
         folder.check_same_run(settings | chosen, source, set(map(content_key, bank)))
         # A trial never drops from the tables an item that has been sat already.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -222,3 +223,17 @@ def test_a_later_format_is_refused(sit, tmp_path):
 
 def test_every_public_name_loads():
     assert all(getattr(simulee, name).__name__ == name for name in simulee.__all__)
+
+
+def test_tables_copied_without_their_replies_are_not_replaced(sit, tmp_path):
+    sit()
+    shutil.rmtree(tmp_path / "run" / "replies")
+    with pytest.raises(SimuleeError, match="without its replies"):
+        sit(ITEMS[:1])
+
+
+def test_an_item_written_loosely_in_code_is_the_same_item():
+    assert Item("q0", "single_choice", "What is 0 + 1?", [1, 2, 3], "B") == ITEMS[0]
+    assert Item(7, "short_text", "Capital?", keys="Paris").keys == ("Paris",)
+    with pytest.raises(SimuleeError, match="no key"):
+        Item("q", CHOICE, "Which?", ("x", "y"))

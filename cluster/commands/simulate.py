@@ -97,10 +97,11 @@ def simulate(
     def on_ray(
         upper: "Located", lower: "Located", dtype: str
     ) -> Iterator[tuple["Engine", Hardware]]:
-        display.say(f"Loading {upper.bound.model} over {lower.bound.model}...")
         cluster = address if address != "local" else None
+        where = f" on the cluster at {cluster}" if cluster else ""
+        display.say(f"Loading {upper.bound.model} over {lower.bound.model}{where}...")
         with runtime.joined(cluster) if cluster else runtime.embedded():
-            from actors.pool import open_pool
+            from actors.launch import open_pool
 
             with open_pool(upper, lower, dtype, placement, pairs, not cluster) as (pool, hardware):
                 display.show_pool([pair.seats for pair in pool.pairs], hardware)
@@ -114,6 +115,8 @@ def simulate(
     except KeyboardInterrupt:
         display.say("Stopped. Finished items are saved: run the same command to resume.")
         sys.exit(130)
+    if (run.responses["status"] == "failed").all():
+        raise SimuleeError(f"every item failed. The first: {run.items['error'][0]}.")
     display.show_run(run, out)
 
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from simulee.engine.requests import Reply, Result
+from simulee.engine.requests import Result
 from simulee.items import Item
 from simulee.scoring.responses import Status, judge
 from simulee.students.population import Population
 
-_BLANK = Reply(0, [], "", 0, False)
 _SCHEMA: dict[str, Any] = {
     "item": pl.String,
     "student": pl.String,
@@ -46,11 +45,12 @@ def response_frame(
     def rows() -> Iterable[tuple[object, ...]]:
         for item, result, marks in sat:
             prompts[item.id] = next(iter(result.prompts), None)
-            for position, given, v in sorted(judge(item, population, result, marks)):
-                student, reply = population.students[position], given or _BLANK
+            for position, reply, v in sorted(judge(item, population, result, marks)):
+                student = population.students[position]
                 yield (
                     *(item.id, student.id, student.ratio, student.temperature, v.status.value),
-                    *(reply.text, reply.tokens, reply.cut_off, v.answer, v.choice),
+                    *((reply.text, reply.tokens, reply.cut_off) if reply else (None, None, None)),
+                    *(v.answer, v.choice),
                     *(v.score, v.expected, v.probabilities, v.written_choice, v.error),
                 )
 

@@ -1,6 +1,7 @@
 """Loads a bound: a model, an optional adapter, and its own tokenizer and chat template."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ from simulee.engine.rendering import Renderer
 from simulee.engine.requests import Checkpoint
 from simulee.engine.vocabulary import width
 from simulee.errors import SimuleeError
+
+_EMBEDDING = re.compile(r"(embed_tokens|lm_head)(\.base_layer)?\.weight$")
 
 
 class Reader:
@@ -66,7 +69,7 @@ def loading(checkpoint: Checkpoint) -> Iterator[None]:
         with torch.no_grad():
             yield
     except Exception as error:  # a damaged folder fails in as many ways as it has files
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        reason = " ".join(str(error).split())[:300] or type(error).__name__
         raise SimuleeError(f"cannot load {checkpoint.name}: {reason}") from error
 
 
@@ -78,7 +81,10 @@ def _load_tokenizer(checkpoint: Checkpoint) -> Any:
 
 def _read_weights(folder: Path) -> dict[str, torch.Tensor]:
     """Read, not mapped: a mapped file would stay in memory beside the packed weights."""
-    files = folder.glob("model*.safetensors")
+    files, index = {folder / "model.safetensors"}, folder / "model.safetensors.index.json"
+    if not (folder / "model.safetensors").exists():
+        shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ()
+        files = {folder / shard for shard in shards}
     return {k: v for file in files for k, v in load_file(file, backend="pread").items()}
 
 
@@ -98,13 +104,16 @@ def _model_class(config: Any) -> Any:
 
 
 def _merge(model: Any, adapter: Path, tokens: int) -> Any:
-    from peft import PeftConfig, PeftModel
+    from peft import PeftConfig, PeftModel, load_peft_weights
 
     config = PeftConfig.from_pretrained(str(adapter))
     if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
         raise SimuleeError("prompt-tuned and activated adapters are not supported")
-    if tokens > model.get_input_embeddings().num_embeddings:
-        model.resize_token_embeddings(tokens, mean_resizing=False)
+    # One that was trained with resized embeddings saves them whole, or else adds tokens.
+    weights = load_peft_weights(str(adapter), device="cpu")
+    saved = (len(weight) for name, weight in weights.items() if _EMBEDDING.search(name))
+    rows = next(saved, max(tokens, model.get_input_embeddings().num_embeddings))
+    model.resize_token_embeddings(rows, mean_resizing=False)
     return PeftModel.from_pretrained(model, str(adapter)).merge_and_unload()
 
 

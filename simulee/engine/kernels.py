@@ -69,6 +69,8 @@ def pack(model: nn.Module, hardware: Hardware) -> None:
         layer = model.get_submodule(name)
         if type(layer) is nn.Embedding:
             model.set_submodule(name, StoredEmbedding(layer.weight.data, dtype))
+        elif scale := getattr(layer, "scalar_embed_scale", None):  # Gemma's, rounded as stored
+            layer.embed_scale = torch.tensor(scale, dtype=dtype)
         elif type(layer) is nn.Linear:
             weight = layer.weight.data
             bias = None if layer.bias is None else layer.bias.data.to(dtype)

@@ -23,8 +23,9 @@ class LocalEngine:
         if upper.tokenizer.get_vocab() != lower.tokenizer.get_vocab():
             self._bridge = Bridge(upper.tokenizer, lower.tokenizer, upper.ends, lower.ends, device)
         self._writer = Writer(readers, self._bridge.pieces if self._bridge else None)
-        tokens, branches = (8192, 1024) if device == "cuda" else (512, 192)
-        self.scheduler = Scheduler(Limits(tokens, branches, min(r.capacity for r in runners)))
+        capacity = min(runner.capacity for runner in runners)
+        free = torch.cuda.mem_get_info()[0] if device == "cuda" else None
+        self.scheduler = Scheduler(Limits.choose(capacity, free))
 
     @classmethod
     def load(cls, upper: Checkpoint, lower: Checkpoint, hardware: Hardware) -> "LocalEngine":
@@ -56,8 +57,10 @@ class LocalEngine:
     def submit(self, request: Request) -> None:
         try:
             self.scheduler.waiting.append(self._writer.begin(request))
-        except SimuleeError as error:
-            self._writer.finished.append(Result(request.key, [], [], str(error)))
+        except Exception as error:  # a template or tokenizer may choke on one item's text
+            unreadable = f"its prompt could not be made ({type(error).__name__})"
+            reason = str(error) if isinstance(error, SimuleeError) else unreadable
+            self._writer.finished.append(Result(request.key, [], [], reason))
 
     @torch.inference_mode()
     def collect(self) -> list[Result]:

@@ -81,7 +81,7 @@ def _pick(
     upper: Tensor, lower: Tensor, nodes: Sequence[Node], probes: list[Probe]
 ) -> dict[Probe, int]:
     """Scan the vocabulary once for each probe. The probes are all greedy or all sampled."""
-    size = 1024 if upper.is_cuda else 8  # on a CPU, few enough rows to stay in its cache
+    size = 256 if upper.is_cuda else 8  # on a CPU, few enough rows to stay in its cache
     tokens: list[int] = []
     for start in range(0, len(probes), size):
         chunk = [(nodes[n], nodes[n].students[s]) for n, s in probes[start : start + size]]

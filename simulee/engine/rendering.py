@@ -23,6 +23,9 @@ _PLAIN_TEMPLATE = (
 class Renderer:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, prefix: str = "") -> None:
         self.tokenizer = tokenizer
+        # A tokenizer saved after training often keeps these, and would cut prompts silently.
+        tokenizer.backend_tokenizer.no_truncation()
+        tokenizer.backend_tokenizer.no_padding()
         self._prefix = prefix
         template = tokenizer.get_chat_template() if tokenizer.chat_template else _PLAIN_TEMPLATE
         self._template = _TODAY.sub(lambda call: repr(_FIXED_DAY.strftime(call[2])), template)

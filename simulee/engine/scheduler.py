@@ -18,6 +18,15 @@ class Limits:
     branches: int  # writing at once
     cache: int  # tokens held
 
+    @classmethod
+    def choose(cls, cache: int, free_gpu_bytes: int | None) -> "Limits":
+        """Fixed on a CPU, which gains nothing from larger steps. From free memory on a GPU."""
+        if free_gpu_bytes is None:
+            return cls(512, 192, cache)
+        # A branch needs about 4 MiB for copies of its logits, and most memory is the cache's.
+        branches = max(8, min(1024, free_gpu_bytes // (32 * 2**20)))
+        return cls(8 * branches, branches, cache)
+
 
 @dataclass
 class Step:

@@ -28,9 +28,9 @@ class Writer:
             texts = [reader.renderer.render(messages, request.opening) for reader in self._readers]
             tree.job.prompts.append(texts[UPPER])
             strands = {b: Strand(r.renderer.encode(texts[b])) for b, r in enumerate(self._readers)}
-            self._check_length(strands, reply)
             branch = Branch(prompt, order, strands)
             self._shed_bound(tree, branch)
+            self._check_length(branch.strands, reply)
             tree.branches.append(branch)
             if not request.max_tokens:
                 self._cue(tree, branch)

@@ -35,6 +35,15 @@ class Item:
     extra: Mapping[str, str] = field(default_factory=dict)  # the bank's other columns
 
     def __post_init__(self) -> None:
+        if self.type not in list(ItemType):
+            raise SimuleeError(f"Item {self.id!r}: its type must be one of {', '.join(ItemType)}.")
+        keys = [self.keys] if isinstance(self.keys, str) else self.keys
+        self.__dict__.update(
+            id=str(self.id),
+            type=ItemType(self.type),
+            options=tuple(map(str, self.options)),
+            keys=tuple(map(str, keys)),
+        )
         if fault := item_fault(self.type, self.options, self.keys, self.tolerance):
             raise SimuleeError(f"Item {self.id!r}: {fault}.")
 
@@ -47,6 +56,8 @@ def item_fault(
     kind: ItemType, options: tuple[str, ...], keys: tuple[str, ...], tolerance: float
 ) -> str | None:
     """Say why these parts do not make an item, if they do not."""
+    if not keys:
+        return "it has no key; give its right answer"
     if not 0 <= tolerance < math.inf:
         return f"the tolerance is {tolerance:g}; give a number that is 0 or more"
     if kind not in (ItemType.SINGLE_CHOICE, ItemType.MULTIPLE_KEYS):

@@ -1,5 +1,6 @@
 """A bound as users name it, and as it is once found."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from simulee.engine.requests import Checkpoint
@@ -16,10 +17,12 @@ class Bound:
     prefix: str = ""  # what this bound alone reads at the start of every reply
     revision: str | None = None  # of `model`, on the hub
 
-    def locate(self) -> "Located":
-        source = find(self.model, self.revision)
+    def locate(self, pinned: Mapping[str, str] | None = None) -> "Located":
+        """`pinned` has revisions by hub name, so that a run resumes after a model is updated."""
+        pinned = pinned or {}
+        source = find(self.model, self.revision or pinned.get(self.model))
         if source.base is None:
-            adapter = find(self.adapter) if self.adapter else None
+            adapter = find(self.adapter, pinned.get(self.adapter)) if self.adapter else None
             if adapter and adapter.base is None:
                 raise SimuleeError(f"{self.adapter} is a whole model, not an adapter.")
             return Located(self, source, adapter)
@@ -29,7 +32,7 @@ class Bound:
                 "adapter as its `adapter`."
             )
         try:
-            return Located(self, find(source.base), source)
+            return Located(self, find(source.base, pinned.get(source.base)), source)
         except SimuleeError as error:
             raise SimuleeError(f"the adapter {self.model} needs its base model: {error}") from None
 

@@ -1,6 +1,7 @@
 """Whether a pair fits, worked out before anything is downloaded."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -51,6 +52,8 @@ def check_fit(bounds: Sequence[Located], hardware: Hardware, free: int) -> None:
     else:
         options, need = needs.popitem()
         remedy = f"Even {options} needs {need / GIB:.1f} GiB: close other programs."
+    if needed_bytes(bounds, replace(hardware, dtype="bfloat16")) <= free:
+        remedy += " (or keep this pair, with --dtype bfloat16)"
     names = " over ".join(bound.bound.model for bound in bounds)
     memory = "GPU memory" if hardware.device == "cuda" else "memory"
     raise SimuleeError(

@@ -77,9 +77,20 @@ class RunFolder:
         finally:
             lock.release()
 
+    @staticmethod
+    def revisions(path: Path) -> dict[str, str]:
+        """The model revisions that a run there began with, if there is one."""
+        return read_record(path).get("revisions", {}) if (path / RECORD).is_file() else {}
+
     def check_same_run(self, settings: dict[str, Any], bank: str | None, keys: set[str]) -> None:
         """Refuse to mix in other settings, or to replace another bank's results."""
-        if not (stored := self.replies.keys()):
+        stored = self.replies.keys()
+        if not stored and self.record.get("counts", {}).get("ok"):
+            raise SimuleeError(
+                f"{self.path} holds a run without its replies, which cannot be resumed. "
+                "Choose another --out."
+            )
+        if not stored:
             self.record = {"written": self.record.get("written", {})}
             return
         if changed := list(_differences({name: self.record[name] for name in settings}, settings)):

@@ -37,7 +37,7 @@ class Population:
         self,
         upper: BoundLike = UPPER,
         lower: BoundLike = LOWER,
-        students: int | Sequence[Student] | None = None,
+        students: int | Iterable[Student] | None = None,
         *,
         ratios: Iterable[float] | None = None,
         temperature: float = 0.0,
@@ -49,12 +49,19 @@ class Population:
         """`students=N` gives the ratios 1/N, 2/N, ..., 1; `ratios` gives a student for each."""
         if students is not None and ratios is not None:
             raise SimuleeError("give a number of students or their ratios, not both.")
-        if isinstance(students, int):
-            _check_size(students)
-            ratios = [i / students for i in range(1, students + 1)]
-        if not isinstance(students, Sequence):
+        if isinstance(students, Iterable):
+            students = list(students)
+            if temperature or seed or not all(isinstance(s, Student) for s in students):
+                raise SimuleeError(
+                    "a list of students must hold Student objects, each with its own temperature "
+                    "and seed. To make them from numbers, use `ratios`."
+                )
+        else:
+            if students is not None:
+                _check_size(students)
+                ratios = [i / students for i in range(1, students + 1)]
             students = [
-                Student(f"s{number}", float(ratio), float(temperature), seed)
+                Student(f"s{number}", float(ratio), float(temperature), int(seed))
                 for number, ratio in enumerate(RATIOS if ratios is None else ratios, 1)
             ]
         _check(students)
@@ -65,7 +72,7 @@ class Population:
             lower=_as_bound(lower),
             students=tuple(students),
             working=working,
-            max_tokens=max_tokens,
+            max_tokens=int(max_tokens),
             wording=wording,
         )
 

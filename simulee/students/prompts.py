@@ -16,8 +16,8 @@ YES_OR_NO = (" Yes", " No")
 
 # Options whose meaning depends on where they stand.
 _POSITIONAL = re.compile(
-    r"\b(of|the) (the )?(above|below|preceding|foregoing|previous|following)\b|\babove\W*$"
-    r"|^\W*(all|none|both|neither|any) of (these|them)\b",
+    r"\b(all|none|both|neither|any|either|one|two|some|each) (of )?(the )?"
+    r"(\w+ )?(above|below|preceding|foregoing|previous|these|them)\b",
     re.IGNORECASE,
 )
 # Options that name others: "A and C", "both (a) and (b)", "option B only".

@@ -3,14 +3,16 @@
 import os
 import shutil
 import signal
+from dataclasses import replace
 
 import pytest
 import ray
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
+from actors.launch import open_pool
 from actors.placement import Placement, Seat
-from actors.pool import Pool, open_pool
+from actors.pool import Pool
 from actors.shells import Parcel
 from cluster.runtime import embedded
 from simulee.engine.requests import Checkpoint
@@ -57,7 +59,7 @@ def finish_after_killing(pool, pid):
 def test_auto_splits_over_two_gpus_matches_the_oracle_and_outlives_its_lower_actor(
     pair, bounds, undisturbed
 ):
-    with open_pool(*bounds, "float32") as (pool, _):
+    with open_pool(*bounds, "float32", embedded=False) as (pool, _):
         ((upper, lower),) = whereabouts(pool)
         assert sorted(upper["gpus"] + lower["gpus"]) == ["0", "1"]
         assert upper["threads"] == lower["threads"] == 1
@@ -66,7 +68,7 @@ def test_auto_splits_over_two_gpus_matches_the_oracle_and_outlives_its_lower_act
 
 
 def test_together_fills_both_gpus_matches_the_oracle_and_outlives_a_pair(pair, bounds, undisturbed):
-    with open_pool(*bounds, "float32", Placement.TOGETHER) as (pool, _):
+    with open_pool(*bounds, "float32", Placement.TOGETHER, embedded=False) as (pool, _):
         (first,), (second,) = whereabouts(pool)
         assert first["gpus"] != second["gpus"]
         assert_equals_oracle(pool, *map(tiny.load, pair))
@@ -75,7 +77,11 @@ def test_together_fills_both_gpus_matches_the_oracle_and_outlives_a_pair(pair, b
 
 
 def test_a_request_that_keeps_stopping_its_worker_fails_alone(pair, bounds, undisturbed):
-    poison = ask("\ud800")  # no tokenizer can encode half a surrogate pair
+    class Fatal:
+        def __reduce__(self):
+            return os._exit, (1,)
+
+    poison = replace(ask("poison"), opening=Fatal())
     pool = Pool([(Seat(1),)], *bounds, "float32")
     try:
         failed, *others = run(pool, [poison, *REQUESTS[:3]])
@@ -83,6 +89,14 @@ def test_a_request_that_keeps_stopping_its_worker_fails_alone(pair, bounds, undi
         pool.close()
     assert "stops any worker" in failed.error
     assert [[reply.text for reply in by_student(result)] for result in others] == undisturbed[:3]
+
+
+def test_a_pool_that_can_never_be_placed_says_so(bounds, monkeypatch):
+    monkeypatch.setattr("actors.pool.PLACING_SECONDS", 1)
+    pool = Pool([(Seat(64),)], *bounds, "float32")
+    with pytest.raises(SimuleeError, match=r"no room for .*64"):
+        pool.wait_until_loaded()
+    pool.close()
 
 
 def test_an_adapter_reaches_a_worker_that_cannot_see_its_folder(pair, tmp_path):
@@ -99,6 +113,6 @@ def test_a_lower_actors_refusal_reaches_the_user_as_one_line(bounds, tmp_path):
     capped = Bound(str(tiny.save(tmp_path, "gemma2"))).locate()
     with (
         pytest.raises(SimuleeError, match=r"^cannot load .*soft-capping is not supported$"),
-        open_pool(bounds[0], capped, "float32"),
+        open_pool(bounds[0], capped, "float32", Placement.SPLIT),
     ):
         pass

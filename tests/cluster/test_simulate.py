@@ -153,5 +153,5 @@ def test_help_loads_no_heavy_library():
 
 
 def test_the_driver_never_loads_torch():
-    code = "import sys, actors.pool, simulee.simulation; print('torch' in sys.modules)"
+    code = "import sys, actors.launch, simulee.simulation; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -166,3 +166,13 @@ def test_every_wanted_row_sees_exactly_its_own_tokens(limits, endings, trunk):
         for tree, branch, _ in ready:
             tree.branches.remove(branch)
             seen += 1
+
+
+def test_text_that_cannot_be_encoded_fails_alone(engine):
+    broken, fine = run(engine, [ask("\ud800"), ask("Q")])
+    assert ("could not be made" in broken.error, fine.error) == (True, None)
+
+
+def test_a_gpus_steps_grow_with_its_free_memory():
+    small, large = (Limits.choose(1000, gib * 2**30) for gib in (2, 60))
+    assert (small.branches, large.branches, large.tokens) == (64, 1024, 8192)

@@ -1,5 +1,7 @@
 """The engine against transformers' own forward pass and guidance processor."""
 
+import shutil
+
 import pytest
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
@@ -27,7 +29,7 @@ SHAPES = {
     "qwen3": {},
     "mistral": {"sliding_window": 7},
     "smollm3": {"no_rope_layer_interval": 2},
-    "gemma3_text": {"sliding_window": 7},
+    "gemma3_text": {"sliding_window": 7, "stored": torch.bfloat16},
     "phi3": {},
     "gpt2": {},
     "gpt_neox": {},
@@ -122,6 +124,27 @@ def test_an_adapter_acts_as_it_does_in_stock_peft(pair, tmp_path):
     engine = load(pair[0], Checkpoint("tuned", pair[1], tmp_path))
     assert_equals_oracle(engine, tiny.load(pair[0]), (stock, None))
     assert texts(engine, [ask("Q")]) != texts(load(*pair), [ask("Q")])
+
+
+@pytest.mark.parametrize("rows", [400, 448])
+def test_an_adapter_trained_with_resized_embeddings_loads(rows, pair, tmp_path):
+    base = tiny.save(tmp_path / "base", spare=16)
+    model = AutoModelForCausalLM.from_pretrained(base)
+    model.resize_token_embeddings(rows, mean_resizing=False)
+    tuned = get_peft_model(model, LoraConfig(target_modules=["q_proj"], init_lora_weights=False))
+    tuned.save_pretrained(tmp_path / "adapter", save_embedding_layers=True)
+    tuned.merge_and_unload().save_pretrained(tmp_path / "merged")
+    tiny.load(base)[1].save_pretrained(tmp_path / "merged")
+    engine = load(pair[0], Checkpoint("tuned", base, tmp_path / "adapter"))
+    assert texts(engine, [ask("Q")]) == texts(load(pair[0], tmp_path / "merged"), [ask("Q")])
+
+
+def test_shards_load_and_stray_weight_files_are_ignored(pair, tmp_path):
+    model, tokenizer = tiny.load(pair[0])
+    model.save_pretrained(tmp_path, max_shard_size="40KB")
+    tokenizer.save_pretrained(tmp_path)
+    shutil.copy(pair[1] / "model.safetensors", tmp_path / "model.old.safetensors")
+    assert texts(load(tmp_path, pair[1]), [ask("Q")]) == texts(load(*pair), [ask("Q")])
 
 
 @pytest.mark.parametrize(

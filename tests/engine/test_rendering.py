@@ -74,3 +74,11 @@ def test_a_cue_keeps_its_white_space_where_the_tokenizer_joins_it_to_punctuation
     tokenizer.add_tokens([":\n", ".\n"])
     renderer = Renderer(tokenizer)
     assert renderer.decode(renderer.encode_cue(cue, ())[0]) == cue
+
+
+def test_truncation_and_padding_saved_with_a_tokenizer_are_ignored():
+    tokenizer = tiny.byte_level()
+    tokenizer.backend_tokenizer.enable_truncation(4)
+    tokenizer.backend_tokenizer.enable_padding(length=99)
+    prompt = RENDERER.render(HELLO)
+    assert Renderer(tokenizer).encode(prompt) == RENDERER.encode(prompt)

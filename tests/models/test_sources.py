@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -115,3 +116,14 @@ def test_a_folder_that_is_not_a_model_says_what_it_lacks(tmp_path):
     (tmp_path / "model.safetensors.index.json").write_text(json.dumps(index))
     with pytest.raises(SimuleeError, match="it has no model-2"):
         find(str(tmp_path))
+
+
+def test_a_run_keeps_its_revision_when_the_cache_moves_on(pair, tmp_path, monkeypatch):
+    repository = tmp_path / "models--test--tiny"
+    for commit, folder in zip(("a" * 40, "b" * 40), pair, strict=True):
+        shutil.copytree(folder, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text("b" * 40)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    assert Bound("test/tiny").locate().revisions == {"test/tiny": "b" * 40}
+    assert Bound("test/tiny").locate({"test/tiny": "a" * 40}).fetch().model.name == "a" * 40

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,3 +50,11 @@ def test_a_bad_file_gets_a_message(change, named, tmp_path):
     (tmp_path / "class.json").write_text(json.dumps(Population().to_json() | change))
     with pytest.raises(SimuleeError, match=named):
         Population.load(tmp_path / "class.json")
+
+
+def test_students_come_in_any_container_and_nothing_given_is_ignored():
+    assert Population(students=np.int64(3)).to_json() == Population(students=3).to_json()
+    assert len(Population(students=(Student(str(n), 1) for n in range(2))).students) == 2
+    for muddle in ({"students": [0.2, 0.6]}, {"students": [Student("a", 1)], "temperature": 0.7}):
+        with pytest.raises(SimuleeError, match="Student objects"):
+            Population(**muddle)

@@ -30,6 +30,10 @@ def test_with_no_working_every_option_stands_once_in_every_place(count):
         (("x", "y", "z", "(a), (b) or (c)"), set()),
         (("x", "y", "z", "Same as option B"), {0, 2}),
         (("x", "y", "z", "A & B only"), set()),
+        (
+            ("Add the previous two terms", "3 m above", "x", "None of the options above"),
+            {0, 1, 2},
+        ),
         (("A cat and a dog", "Vitamin C", "1 and 2", "Above the line"), {0, 1, 2, 3}),
     ],
 )
