@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -18,10 +19,10 @@ from simulee.students.population import Population
 from simulee.students.prompts import request_for
 
 WORKLOADS: dict[str, tuple[int, dict[str, Any]]] = {  # items, and the class
-    "greedy-7": (16, {"students": 7}),
-    "greedy-100": (3, {"students": 100}),
-    "sampled-14": (8, {"students": 14, "temperature": 0.7}),
-    "no-working": (48, {"students": 7, "working": False}),
+    "greedy-7": (12, {"students": 7}),
+    "greedy-100": (2, {"students": 100}),
+    "sampled-14": (6, {"students": 14, "temperature": 0.7}),
+    "no-working": (32, {"students": 7, "working": False}),
 }
 
 
@@ -32,6 +33,7 @@ def main() -> None:
     arguments.add_argument("--max-tokens", type=int, default=96)
     arguments.add_argument("--batch", type=int, default=64, help="the peers' rows at once")
     arguments.add_argument("--wording", choices=WORDINGS, default="plain")
+    arguments.add_argument("--read-once", action="store_true", help="add a third, stronger peer")
     args = arguments.parse_args()
     hardware = survey(args.dtype)
     checkpoints = [Bound(name).locate().fetch() for name in (args.upper, args.lower)]
@@ -63,6 +65,9 @@ def main() -> None:
         print(f"  {'simulee':<34}{ours:7.1f} s", flush=True)
         if population.working:
             _with_working(models, work, args.batch, ours, results, reader)
+            if args.read_once:
+                seconds, _ = _clock(partial(peers.loop, *models, work, args.batch, True))
+                _show("loop, reading each prompt once", seconds, ours)
         else:
             options = reader.renderer.encode_cue("", max((r.options for r in requests), key=len))[1]
             _without_working(models, work, options, ours, results)
@@ -94,11 +99,6 @@ def _with_working(
     _show("two-model loop", seconds, ours, note)
     guided, projected = peers.oracle(upper, lower, work, batch, seconds)
     _show("oracle in batches", guided, ours, "projected" * projected)
-    _show(
-        "loop, reading each prompt once",
-        _clock(lambda: peers.loop(upper, lower, work, batch, True))[0],
-        ours,
-    )
 
 
 def _without_working(

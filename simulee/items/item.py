@@ -46,6 +46,8 @@ class Item:
         )
         if fault := item_fault(self.type, self.options, self.keys, self.tolerance):
             raise SimuleeError(f"Item {self.id!r}: {fault}.")
+        if not self.keys:
+            raise SimuleeError(f"Item {self.id!r}: it has no key; give its right answer.")
 
     @property
     def letters(self) -> str:
@@ -56,8 +58,6 @@ def item_fault(
     kind: ItemType, options: tuple[str, ...], keys: tuple[str, ...], tolerance: float
 ) -> str | None:
     """Say why these parts do not make an item, if they do not."""
-    if not keys:
-        return "it has no key; give its right answer"
     if not 0 <= tolerance < math.inf:
         return f"the tolerance is {tolerance:g}; give a number that is 0 or more"
     if kind not in (ItemType.SINGLE_CHOICE, ItemType.MULTIPLE_KEYS):
