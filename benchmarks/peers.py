@@ -67,7 +67,8 @@ def loop(upper: Any, lower: Any, work: Work, batch: int, read_once: bool = False
 def oracle(upper: Any, lower: Any, work: Work, batch: int, to_beat: float) -> tuple[float, bool]:
     """Seconds for `generate` with the guidance processor, which takes one ratio at a time.
 
-    Also whether that is projected: it stops after two ratios if on course to lose by a quarter.
+    Also whether that is projected: it stops after seven ratios, or after two if it is on course
+    to lose by a quarter.
     """
     began = time.perf_counter()
     sampling = {"temperature": work.temperature, "top_k": 0} if work.temperature else {}
@@ -86,7 +87,7 @@ def oracle(upper: Any, lower: Any, work: Work, batch: int, to_beat: float) -> tu
                 **sampling,
             )
         projected = (time.perf_counter() - began) * len(work.ratios) / done
-        if 2 <= done < len(work.ratios) and projected > 1.25 * to_beat:
+        if 2 <= done < len(work.ratios) and (done == 7 or projected > 1.25 * to_beat):
             return projected, True
     return projected, False
 
