@@ -15,6 +15,7 @@ from simulee.scoring.numeric import matches_number
 from simulee.scoring.short_text import matches_text
 from simulee.students.population import Population
 from simulee.students.prompts import orders
+from simulee.students.wording import Wording
 
 
 class Status(StrEnum):
@@ -52,7 +53,10 @@ def judge(
     else:
         chances = chances_right(result, marks) if marks else {}
         for reply in result.replies:
-            verdict = _mark(reply, chances) if item.type is ItemType.OPEN else _match(item, reply)
+            if item.type is ItemType.OPEN:
+                verdict = _mark(reply, chances)
+            else:
+                verdict = _match(item, reply, population.wording)
             yield from ((student, reply, verdict) for student in reply.students)
 
 
@@ -117,16 +121,25 @@ def _choose(law: list[float], student: Student, *occasion: str) -> int:
     return random.Random(student.entropy(*occasion)).choices(range(len(law)), law)[0]
 
 
-def _match(item: Item, reply: Reply) -> Verdict:
-    if reply.answer_cut_off:
+def _match(item: Item, reply: Reply, wording: Wording) -> Verdict:
+    numeric = item.type is ItemType.NUMERIC
+    answer = _volunteered(reply, wording.numeric_cue if numeric else wording.short_text_cue)
+    if not answer and reply.answer_cut_off:
         return Verdict(Status.TRUNCATED, reply.answer)
-    if item.type is ItemType.NUMERIC:
-        right = matches_number(reply.answer, item.keys, item.tolerance)
+    answer = answer or reply.answer
+    if numeric:
+        right = matches_number(answer, item.keys, item.tolerance)
     else:
-        right = matches_text(reply.answer, item.keys)
+        right = matches_text(answer, item.keys)
     if right is None:
-        return Verdict(Status.UNPARSED, reply.answer)
-    return Verdict(Status.OK, reply.answer, score=float(right), expected=float(right))
+        return Verdict(Status.UNPARSED, answer)
+    return Verdict(Status.OK, answer, score=float(right), expected=float(right))
+
+
+def _volunteered(reply: Reply, cue: str) -> str:
+    """An answer line that closes the working. Asked again, a model tends to say something else."""
+    last = reply.text.rstrip().rpartition("\n")[2]
+    return last.removeprefix(cue).strip() if last.startswith(cue) and not reply.cut_off else ""
 
 
 def _mark(reply: Reply, chances: dict[str, float]) -> Verdict:

@@ -2,5 +2,5 @@
 
 UPPER = "HuggingFaceTB/SmolLM3-3B"
 LOWER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-RATIOS = (0.05, 0.15, 0.25, 0.4, 1.0)  # about evenly spaced in accuracy for this pair
+RATIOS = (0.05, 0.15, 0.25, 0.4, 1.0)  # spaced by accuracy, which rises mostly below 0.5
 MAX_TOKENS = 96

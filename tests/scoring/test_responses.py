@@ -77,3 +77,18 @@ def test_several_keys_are_right_only_if_exactly_they_are_ticked():
     exact, eager = verdicts(item, Population(students=2), replies)
     assert (exact.choice, exact.score, exact.expected) == ("A,C", 1, pytest.approx(0.9 * 0.8 * 0.7))
     assert (eager.choice, eager.score) == ("A,B,C", 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cut_off", "answer"),
+    [
+        (" it pumps.\nAnswer: heart\n", False, "heart"),
+        (" it pumps.\nAnswer: hea", True, "after the cue"),
+        (" it pumps.\nAnswer:", False, "after the cue"),
+        ("\nAnswer: lung\nNo, wait.", False, "after the cue"),
+    ],
+)
+def test_an_answer_line_that_closes_the_working_stands(text, cut_off, answer):
+    item = Item("q", ItemType.SHORT_TEXT, "Which organ?", keys=("heart",))
+    (verdict,) = verdicts(item, ONE, [Reply(0, [0], text, 9, cut_off, "after the cue")])
+    assert (verdict.answer, verdict.score) == (answer, answer == "heart")
