@@ -136,10 +136,8 @@ class EngineActor(_Shell):
                 self._engine = LocalEngine.load(first, second, self._hardware)
             else:
                 capacity = lower_actor.load.remote(lower)
-                readers, runner = (
-                    [Reader(first), Reader(second)],
-                    ModelRunner(first, self._hardware),
-                )
+                readers = [Reader(first), Reader(second)]
+                runner = ModelRunner(first, self._hardware)
                 self._remote = RemoteRunner(lower_actor, ray.get(capacity))
                 runner.size_cache(self._seat.gpus)
                 self._engine = LocalEngine(readers, [runner, self._remote], self._hardware.device)

@@ -58,8 +58,7 @@ class RunFolder:
     def open(cls, path: Path) -> Iterator["RunFolder"]:
         """Take a folder that is new, empty or a run already."""
         with writing(path):
-            new = not path.exists()
-            if not new:
+            if path.exists():
                 _refuse_others(path)
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.chmod(0o700)
