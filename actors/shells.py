@@ -140,7 +140,7 @@ class EngineActor(_Shell):
                 runner = ModelRunner(first, self._hardware)
                 self._remote = RemoteRunner(lower_actor, ray.get(capacity))
                 runner.size_cache(self._seat.gpus)
-                self._engine = LocalEngine(readers, [runner, self._remote], self._hardware.device)
+                self._engine = LocalEngine(readers, (runner, self._remote), self._hardware.device)
         return Report([], self._engine.room, 0)
 
     def advance(self, requests: list[Request]) -> Report:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +12,7 @@ from simulee.engine.bounds import Reader
 from simulee.engine.hardware import Hardware, survey
 from simulee.engine.kernels import pack
 from simulee.engine.local import LocalEngine
+from simulee.engine.requests import Checkpoint
 from simulee.engine.runner import ModelRunner
 from simulee.engine.scheduler import Step
 from simulee.models.bound import Bound
@@ -21,20 +21,21 @@ from simulee.students.population import Population
 from simulee.students.prompts import request_for
 
 
-class Counted:
+class Counted(ModelRunner):
     """A runner that counts the arithmetic of its weights. Attention earns no credit."""
 
-    def __init__(self, runner: ModelRunner, folder: Path) -> None:
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
+        super().__init__(checkpoint, hardware)
         with torch.device("meta"):
-            model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
+            model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(checkpoint.model))
         self._head = model.get_output_embeddings().weight.numel()
         linears = [layer for layer in model.modules() if isinstance(layer, nn.Linear)]
         self._body = sum(layer.weight.numel() for layer in linears) - self._head
-        self._runner, self.capacity, self.operations = runner, runner.capacity, 0
+        self.operations = 0
 
     def start(self, step: Step) -> Callable[[], Tensor]:
         self.operations += 2 * (self._body * len(step.tokens) + self._head * len(step.wanted))
-        return self._runner.start(step)
+        return super().start(step)
 
 
 @torch.inference_mode()
@@ -58,8 +59,8 @@ def main() -> None:
     args = arguments.parse_args()
     hardware = survey(args.dtype)
     checkpoints = [Bound(name).locate().fetch() for name in (args.upper, args.lower)]
-    runners = [Counted(ModelRunner(c, hardware), c.model) for c in checkpoints]
-    engine = LocalEngine([Reader(c) for c in checkpoints], [*runners], hardware.device)
+    runners = Counted(checkpoints[0], hardware), Counted(checkpoints[1], hardware)
+    engine = LocalEngine([Reader(c) for c in checkpoints], runners, hardware.device)
     population, best = Population(), best_rate(hardware)
     seconds, _ = timed(
         engine, [request_for(i, population) for i in choice_items(args.bank, args.items)]

@@ -6,7 +6,7 @@ from torch import Tensor
 from simulee.engine import mixing
 from simulee.engine.bounds import Reader
 from simulee.engine.hardware import Hardware
-from simulee.engine.requests import QUEUE, Checkpoint, Request, Result
+from simulee.engine.requests import QUEUE, Checkpoint, Glimpse, Request, Result
 from simulee.engine.runner import ModelRunner, Runner
 from simulee.engine.scheduler import Limits, Ready, Scheduler
 from simulee.engine.tree import LOWER, UPPER
@@ -16,10 +16,13 @@ from simulee.errors import SimuleeError
 
 
 class LocalEngine:
-    def __init__(self, readers: list[Reader], runners: list[Runner], device: str) -> None:
-        """Each list holds the upper bound's, then the lower bound's."""
+    def __init__(
+        self, readers: list[Reader], runners: tuple[ModelRunner, Runner], device: str
+    ) -> None:
+        """The upper bound's reader and runner come first, then the lower bound's."""
         upper, lower = readers
-        self._runners, self._device, self._bridge = runners, device, None
+        self._upper, self._lower = runners
+        self._device, self._bridge = device, None
         if upper.tokenizer.get_vocab() != lower.tokenizer.get_vocab():
             self._bridge = Bridge(upper.tokenizer, lower.tokenizer, upper.ends, lower.ends, device)
         self._writer = Writer(readers, self._bridge.pieces if self._bridge else None)
@@ -31,10 +34,10 @@ class LocalEngine:
     def load(cls, upper: Checkpoint, lower: Checkpoint, hardware: Hardware) -> "LocalEngine":
         """Both bounds in this process."""
         readers = [Reader(upper), Reader(lower)]
-        runners = [ModelRunner(upper, hardware), ModelRunner(lower, hardware)]
+        runners = ModelRunner(upper, hardware), ModelRunner(lower, hardware)
         for runner in runners:
             runner.size_cache(0.5)
-        return cls(readers, [*runners], hardware.device)
+        return cls(readers, runners, hardware.device)
 
     @property
     def busy(self) -> bool:
@@ -67,8 +70,8 @@ class LocalEngine:
         """One step."""
         steps, ready = self.scheduler.schedule()
         # The lower bound starts first, so that a remote one works while the upper does.
-        pending = self._runners[LOWER].start(steps[LOWER])
-        upper = self._runners[UPPER].start(steps[UPPER])()
+        pending = self._lower.start(steps[LOWER])
+        upper = self._upper.start(steps[UPPER])()
         lower = pending().to(self._device)
         self._record(ready, *self._align(ready, upper, lower))
         finished, self._writer.finished = self._writer.finished, []
@@ -90,8 +93,16 @@ class LocalEngine:
             node = mixing.Node(
                 rows.get(UPPER, 0), rows.get(LOWER, 0), tree.students(branch), occasion
             )
-            if branch.cue is not None and (options := tree.job.cues[branch.cue].options):
-                self._writer.finish(tree, branch, mixing.read_options(upper, lower, node, options))
+            if branch.aside:
+                name, options = branch.aside
+                seen = Glimpse(_law(upper[node.upper_row], options))
+                if not options:
+                    seen = Glimpse(state=self._upper.state(node.upper_row))
+                self._writer.glimpse(tree, branch, name, seen)
+            elif branch.cue is not None and (options := tree.job.cues[branch.cue].options):
+                laws = mixing.read_options(upper, lower, node, options)
+                own = _law(upper[node.upper_row], options) if UPPER in rows else None
+                self._writer.finish(tree, branch, laws, own)
             else:
                 writing.append((tree, branch))
                 nodes.append(node)
@@ -99,3 +110,7 @@ class LocalEngine:
             writing, mixing.next_tokens(upper, lower, nodes), strict=True
         ):
             self._writer.write(tree, branch, groups)
+
+
+def _law(logits: Tensor, options: list[int]) -> list[float]:
+    return logits[options].softmax(-1).tolist()

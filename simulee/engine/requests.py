@@ -1,7 +1,7 @@
 """What an engine is asked and what it answers. Plain data, so a driver needs no torch."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -38,6 +38,22 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Aside:
+    """Put to the upper bound alone, after the first prompt's messages. It costs a few tokens."""
+
+    opening: str = ""
+    options: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """An aside's answer: the law over its options or, if it has none, the hidden state there."""
+
+    probabilities: list[float] = field(default_factory=list)
+    state: bytes = b""  # float16; a few layers' outputs end to end, each scaled to unit size
+
+
+@dataclass(frozen=True)
 class Request:
     """Every student replies to every prompt. The prompts share whatever they begin with.
 
@@ -54,6 +70,7 @@ class Request:
     cues: tuple[str, ...] = ("",)
     options: tuple[str, ...] = ()
     answer_tokens: int = 0
+    asides: dict[str, Aside] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,6 +86,7 @@ class Reply:
     answer_cut_off: bool = False
     probabilities: list[list[float]] | None = None  # [student][option]
     cue: int = 0
+    upper: list[float] | None = None  # the upper bound's own law after this working, if it read it
 
 
 @dataclass(frozen=True)
@@ -77,6 +95,7 @@ class Result:
     prompts: list[str]  # as the upper bound read them
     replies: list[Reply]
     error: str | None = None
+    glimpses: dict[str, Glimpse] = field(default_factory=dict)  # by the name of the aside
 
 
 class Engine(Protocol):

@@ -1,11 +1,11 @@
 """Runs one bound's side of a step. This is the seam between the two placements."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from simulee.engine.attention import Batch, Survey, TreeCache
 from simulee.engine.bounds import load_model, loading
@@ -16,6 +16,7 @@ from simulee.engine.scheduler import Step
 from simulee.errors import SimuleeError
 
 CPU_CACHE_BYTES = 2**30
+STATE_DEPTHS = (0.5, 0.75, 1.0)  # the layers that make a hidden state, as shares of the model
 
 
 class Runner(Protocol):
@@ -34,6 +35,7 @@ class ModelRunner:
         with loading(checkpoint):
             self._model, self._width = load_model(checkpoint, hardware)
             self._no_states = self._survey()
+            self._watch_layers()
         self.size_cache(1.0)
 
     def size_cache(self, share: float) -> None:
@@ -71,14 +73,32 @@ class ModelRunner:
             raise SimuleeError(f"{self._name} gave logits that are not numbers. Check its weights.")
         return logits
 
+    def state(self, row: int) -> bytes:
+        """The hidden state behind a row of the latest step's logits."""
+        layers = torch.stack([hidden[row] for hidden in self._hidden]).float()
+        return F.rms_norm(layers, layers.shape[1:]).half().cpu().numpy().tobytes()
+
+    def _watch_layers(self) -> None:
+        def keep(layer: nn.Module, inputs: Any, output: Any) -> None:
+            hidden = output[0] if isinstance(output, tuple) else output
+            self._hidden.append(hidden[0, self._wanted])
+
+        # Architectures name their list of layers as they like.
+        stacks = (m for m in self._model.get_decoder().modules() if isinstance(m, nn.ModuleList))
+        layers = max(stacks, key=len)
+        for depth in {round(share * (len(layers) - 1)) for share in STATE_DEPTHS}:
+            layers[depth].register_forward_hook(keep)
+
     def _forward(
         self, tokens: list[int], positions: list[int], wanted: list[int], batch: Batch | Survey
     ) -> Tensor:
         device = self._hardware.device
+        self._wanted = torch.tensor(wanted, device=device)
+        self._hidden: list[Tensor] = []
         return self._model(
             input_ids=torch.tensor([tokens], device=device),
             position_ids=torch.tensor([positions], device=device),
-            logits_to_keep=torch.tensor(wanted, device=device),
+            logits_to_keep=self._wanted,
             use_cache=False,
             tree_batch=batch,
         ).logits[0]

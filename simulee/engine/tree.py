@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from simulee.engine.requests import Reply, Request, Student
+from simulee.engine.requests import Glimpse, Reply, Request, Student
 
 UPPER, LOWER = BOUNDS = (0, 1)
 ROOT = -1
@@ -52,11 +52,13 @@ class Job:
     cues: list[Cue]
     prompts: list[str] = field(default_factory=list)  # as the upper bound reads them
     replies: list[Reply] = field(default_factory=list)
+    glimpses: dict[str, Glimpse] = field(default_factory=dict)
     done: int = 0  # of `size`
 
     @property
     def size(self) -> int:
-        return len(self.request.students) * len(self.request.prompts) * len(self.cues)
+        replies = len(self.request.students) * len(self.request.prompts) * len(self.cues)
+        return replies + len(self.request.asides)
 
 
 @dataclass
@@ -83,6 +85,7 @@ class Branch:
     cut_off: bool = False
     cue: int | None = None  # which one it has been given, once its working is over
     answer: list[int] = field(default_factory=list)
+    aside: tuple[str, list[int]] | None = None  # its name and options. It then has no students
 
     @property
     def cued(self) -> bool:

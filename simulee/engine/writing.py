@@ -3,7 +3,7 @@
 from functools import cache
 
 from simulee.engine.bounds import Reader
-from simulee.engine.requests import Reply, Request, Result
+from simulee.engine.requests import Glimpse, Reply, Request, Result
 from simulee.engine.tree import LOWER, UPPER, Branch, Cue, Job, Strand, Tree
 from simulee.errors import SimuleeError
 
@@ -34,6 +34,7 @@ class Writer:
             tree.branches.append(branch)
             if not request.max_tokens:
                 self._cue(tree, branch)
+        tree.branches += [self._aside(request, name) for name in request.asides]
         return tree
 
     def write(self, tree: Tree, parent: Branch, groups: dict[int, list[int]]) -> None:
@@ -53,11 +54,10 @@ class Writer:
         tree: Tree,
         branch: Branch,
         probabilities: list[list[float]] | None = None,
+        upper: list[float] | None = None,
         answer_cut_off: bool = False,
     ) -> None:
-        tree.branches.remove(branch)
-        job = tree.job
-        job.replies.append(
+        tree.job.replies.append(
             Reply(
                 prompt=branch.prompt,
                 students=branch.students,
@@ -68,11 +68,30 @@ class Writer:
                 answer_cut_off=answer_cut_off,
                 probabilities=probabilities,
                 cue=branch.cue or 0,
+                upper=upper,
             )
         )
-        job.done += len(branch.students)
+        self._close(tree, branch, len(branch.students))
+
+    def glimpse(self, tree: Tree, branch: Branch, name: str, seen: Glimpse) -> None:
+        tree.job.glimpses[name] = seen
+        self._close(tree, branch, 1)
+
+    def _close(self, tree: Tree, branch: Branch, done: int) -> None:
+        tree.branches.remove(branch)
+        job = tree.job
+        job.done += done
         if job.done == job.size:
-            self.finished.append(Result(job.request.key, job.prompts, job.replies))
+            result = Result(job.request.key, job.prompts, job.replies, glimpses=job.glimpses)
+            self.finished.append(result)
+
+    def _aside(self, request: Request, name: str) -> Branch:
+        aside, renderer = request.asides[name], self._readers[UPPER].renderer
+        cue = Cue(*self._encode_cue("", aside.options))
+        tokens = renderer.encode(renderer.render(request.prompts[0], aside.opening)) + cue.tokens
+        branch = Branch(0, [], {UPPER: Strand(tokens)}, aside=(name, cue.options))
+        self._check_length(branch.strands, 0)
+        return branch
 
     def _work(self, tree: Tree, branch: Branch, token: int) -> None:
         if token not in self._ends:

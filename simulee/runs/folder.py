@@ -1,5 +1,6 @@
 """A run folder while it is being written: locked, private, and safe to kill at any moment."""
 
+import base64
 import hashlib
 import itertools
 import json
@@ -10,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from simulee.engine.requests import Reply, Result
+from simulee.engine.requests import Glimpse, Reply, Result
 from simulee.errors import SimuleeError
 from simulee.files import PARTIAL, write_atomically, writing
 from simulee.runs.outputs import FORMAT_VERSION, RECORD, Run, read_record, tables
@@ -31,7 +32,12 @@ class Shelf:
     def get(self, key: str) -> Result | None:
         try:
             stored = json.loads((self._folder / f"{key}.json").read_bytes())
-            return Result(key, stored["prompts"], [Reply(**reply) for reply in stored["replies"]])
+            replies = [Reply(**reply) for reply in stored["replies"]]
+            glimpses = {
+                name: Glimpse(seen["probabilities"], base64.b64decode(seen["state"]))
+                for name, seen in stored.get("glimpses", {}).items()
+            }
+            return Result(key, stored["prompts"], replies, glimpses=glimpses)
         except (FileNotFoundError, KeyError, TypeError, ValueError):  # damaged is as good as absent
             return self._failed.get(key)
 
@@ -39,8 +45,15 @@ class Shelf:
         if result.error:
             self._failed[result.key] = result
             return
-        replies = [vars(reply) for reply in result.replies]
-        stored = {"format_version": FORMAT_VERSION, "prompts": result.prompts, "replies": replies}
+        stored = {
+            "format_version": FORMAT_VERSION,
+            "prompts": result.prompts,
+            "replies": [vars(reply) for reply in result.replies],
+            "glimpses": {
+                name: vars(seen) | {"state": base64.b64encode(seen.state).decode()}
+                for name, seen in result.glimpses.items()
+            },
+        }
         with writing(self._folder):
             self._folder.mkdir(mode=0o700, exist_ok=True)
         write_atomically(self._folder / f"{result.key}.json", json.dumps(stored).encode())

@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from simulee.engine.requests import Message, Request
+from simulee.engine.requests import Aside, Message, Request
 from simulee.items import Item, ItemType
 from simulee.students.population import Population
 from simulee.students.wording import Wording
 
 ANSWER_TOKENS = 24
 YES_OR_NO = (" Yes", " No")
+STATE, HASTY = "state", "hasty"  # the asides: the item as the upper bound sees it; a snap answer
 
 # Options whose meaning depends on where they stand.
 _POSITIONAL = re.compile(
@@ -32,9 +33,12 @@ _NAMING = re.compile(
 def request_for(item: Item, population: Population) -> Request:
     """The key plays no part, so a corrected key costs no generation."""
     wording = population.wording
+    asides = {STATE: Aside()}
     if item.type is ItemType.OPEN:
         prompt = (Message("system", wording.open), Message("user", item.question))
-        return Request(content_key(item), (prompt,), population.students, population.max_tokens)
+        return Request(
+            content_key(item), (prompt,), population.students, population.max_tokens, asides=asides
+        )
     lead = [Message("system", wording.working if population.working else wording.no_working)]
     examples = {
         ItemType.NUMERIC: wording.numeric_examples,
@@ -47,6 +51,8 @@ def request_for(item: Item, population: Population) -> Request:
     if item.type is ItemType.MULTIPLE_KEYS:
         stem += f"\n{wording.several_keys}"
     cues, options = _cues(item, wording)
+    if item.type is ItemType.SINGLE_CHOICE and population.working:
+        asides[HASTY] = Aside(wording.choice_cue, options)
     return Request(
         key=content_key(item),
         prompts=tuple(
@@ -56,6 +62,7 @@ def request_for(item: Item, population: Population) -> Request:
         students=population.students,
         options=options,
         answer_tokens=0 if options else ANSWER_TOKENS,
+        asides=asides,
         **_course(cues, population),
     )
 
