@@ -82,6 +82,10 @@ class Skipped:
     reason: str
 
 
+class Unsupported(Skipped):
+    """One with nothing wrong in it: it needs a picture, say, or is of a type that we cannot sit."""
+
+
 @dataclass(frozen=True)
 class Bank:
     items: tuple[Item, ...]

@@ -1,0 +1,1 @@
+"""One module a bank format. `simulee/items/reading.py` lists them."""
