@@ -3,6 +3,7 @@ import datetime
 import io
 import json
 
+import polars as pl
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
@@ -122,6 +123,8 @@ def test_a_malformed_record_is_an_error_or_kept_as_a_fault(tmp_path, name, conte
         ("t.json", '[\n  {\n  "id": }]', "line 3: this is not valid JSON"),
         pytest.param("t.json", "[" * 100_000, "too deeply", id="deep"),
         ("t.xlsx", "id,p_correct", "not a workbook"),
+        ("t.parquet", "id,p_correct", "not a Parquet file"),
+        ("t.parquet", "", "not a Parquet file"),
     ],
 )
 def test_mistakes_are_named(tmp_path, name, content, message):
@@ -167,6 +170,44 @@ def test_workbook_with_a_far_off_cell(tmp_path):
         sheet.write("XFD4000", "x")
     with pytest.raises(SimuleeError, match="spans more than"):
         read_records(path, KNOWN)
+
+
+def test_parquet_gives_what_json_would(tmp_path):
+    columns = {
+        "ID": [7, None],
+        "P Correct": pl.Series([0.1, float("nan")], dtype=pl.Float32),
+        "seen": [True, False],
+        "choices": [{"text": ["a"], "label": [1]}, None],
+        "image": [{"bytes": b"\x89PNG", "path": None}, None],
+        "day": [datetime.date(2024, 1, 2), None],
+    }
+    (path := tmp_path / "t[1]*.parquet").write_bytes(parquet(columns))
+    full, empty = read_records(path, KNOWN)
+    assert full.fields == {
+        "id": "7",
+        "p_correct": "0.1",
+        "seen": True,
+        "choices": {"text": ["a"], "label": ["1"]},
+        "image": {"bytes": "<4 bytes>", "path": None},
+        "day": "2024-01-02",
+    }
+    assert (empty.where, set(empty.fields.values())) == ("row 2", {None, False})
+
+
+def parquet(columns):
+    pl.DataFrame(columns).write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def test_parquet_limits(tmp_path, monkeypatch):
+    with pytest.raises(SimuleeError, match="2 columns are named 'id'"):
+        read(tmp_path, "t.parquet", parquet({"id": [1], "ID": [2]}))
+    monkeypatch.setattr("simulee.tables.source.MAX_BYTES", 2**20)
+    with pytest.raises(SimuleeError, match="more than 1 MiB"):
+        read(tmp_path, "t.parquet", parquet({"id": ["x" * 2**16] * 32}))
+    monkeypatch.setattr("simulee.tables.parquet.MAX_CELLS", 3)
+    with pytest.raises(SimuleeError, match="spans more than"):
+        read(tmp_path, "t.parquet", parquet({"id": [1, 2], "p": [1, 2]}))
 
 
 CELLS = st.text(' ,;\t\n"x7é\u2028', max_size=6)

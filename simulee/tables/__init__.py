@@ -1,4 +1,4 @@
-"""The one place that reads users' tables: CSV, TSV, workbooks, JSON Lines and JSON."""
+"""The one place that reads users' tables: CSV, TSV, workbooks, JSON (Lines) and Parquet."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -21,7 +21,7 @@ __all__ = [
     "read_records",
 ]
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json")
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
 
 
 def read_records(
@@ -45,6 +45,10 @@ def read_records(
         records = workbook_records(path, columns)
     elif suffix in (".csv", ".tsv"):
         records = delimited_records(path, columns)
+    elif suffix == ".parquet":
+        from simulee.tables.parquet import parquet_records  # polars is slow to import
+
+        records = parquet_records(path, columns)
     else:
         records = json_records(path, columns)
     if not keep_faults and (bad := next((r for r in records if r.fault), None)):

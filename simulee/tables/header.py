@@ -73,13 +73,16 @@ class Columns:
         names = [self.name_of(cell) for cell in header.cells]
         if len(names) * len(body) > MAX_CELLS:
             raise too_many_cells(self.path)
+        self.refuse_repeats(names, header.where)
+        return [self._record(row, names) for row in body]
+
+    def refuse_repeats(self, names: Sequence[str], where: str) -> None:
         for name, count in Counter(names).items():
             if name and count > 1:
                 raise SimuleeError(
-                    f"{self.path}, {header.where}: {count} columns are named {name!r}. "
+                    f"{self.path}, {where}: {count} columns are named {name!r}. "
                     "Rename or remove all but one."
                 )
-        return [self._record(row, names) for row in body]
 
     def _record(self, row: Row, names: Sequence[str]) -> Record:
         if row.fault:
