@@ -3,22 +3,20 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from cluster.commands.bank_options import (
+    BankArgument,
+    ColumnOption,
+    FormatOption,
+    IgnoreMediaOption,
+    KeysOption,
+    bank_from,
+)
 from cluster.terminal import clipped, printable
-from simulee.items import Bank, KeyStyle, read_bank
-
-BankArgument = Annotated[
-    Path,
-    typer.Argument(metavar="BANK", help="The item bank: CSV, TSV, XLSX, JSON Lines or JSON."),
-]
-KeysOption = Annotated[
-    KeyStyle,
-    typer.Option("--keys", help="How choice items' keys are written, if the bank leaves a doubt."),
-]
+from simulee.items import Bank, KeyStyle
 
 _ITEMS_SHOWN = 3
 
@@ -26,10 +24,13 @@ _ITEMS_SHOWN = 3
 def check(
     bank: BankArgument,
     keys: KeysOption = KeyStyle.AUTO,
+    bank_format: FormatOption = None,
+    columns: ColumnOption = None,
+    ignore_media: IgnoreMediaOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every item, as JSON.")] = False,
 ) -> None:
     """Show what is read from a bank and what is skipped. Loads no model."""
-    read = read_bank(bank, keys=keys)
+    read = bank_from(bank, keys, bank_format, columns, ignore_media)
     if as_json:
         typer.echo(json.dumps(_as_json(read), indent=2))
     else:
@@ -49,7 +50,8 @@ def _summary(bank: Bank) -> Iterator[str]:
     counts = Counter(item.type.replace("_", " ") for item in bank)
     types = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
     noun = "item" if len(bank) == 1 else "items"
-    yield f"{bank.path}: {len(bank):,} {noun} read ({types}), {len(bank.skipped):,} skipped."
+    read = f"{len(bank):,} {noun} read" + (f" ({types})" if types else "")
+    yield f"{bank.path}: {read}, {len(bank.skipped):,} skipped."
     for item in bank.items[:_ITEMS_SHOWN]:
         yield ""
         yield f"{clipped(item.id)}: {clipped(item.question)}"

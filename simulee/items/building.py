@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from string import ascii_uppercase as LETTERS
 
 from simulee.errors import SimuleeError
-from simulee.items.draft import Draft, Note, Unusable
+from simulee.items.draft import CannotSit, Draft, Note, Unusable
 from simulee.items.item import Item, ItemType, Skipped, item_fault
 from simulee.items.keys import Convention, Doubt, KeyStyle, Places, readings_of
 from simulee.items.kinds import TRUE_FALSE, declared_type, read_tolerance, written_keys
@@ -21,9 +21,11 @@ _DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,}))\s?[%€]?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def build(drafts: Sequence[Draft], style: KeyStyle) -> Iterator[tuple[Item | Skipped, list[Note]]]:
+def build(
+    drafts: Sequence[Draft], style: KeyStyle, ignore_media: bool = False
+) -> Iterator[tuple[Item | Skipped, list[Note]]]:
     """Give each draft's outcome, in order."""
-    faults = [_text_fault(draft) for draft in drafts]
+    faults = [_fault(draft, ignore_media) for draft in drafts]
     readings = {
         index: readings_of(draft)
         for index, draft in enumerate(drafts)
@@ -36,15 +38,17 @@ def build(drafts: Sequence[Draft], style: KeyStyle) -> Iterator[tuple[Item | Ski
         places, warning = draft.marked, None
         try:
             if fault := faults[index]:
-                raise Unusable(fault)
+                raise fault
             if index in readings:
                 places, warning = convention.settle(draft, readings[index])
             warnings = [warning] if warning else []
+            if draft.media:
+                warnings.append(f"An item that needs {draft.media} was read without it")
             item = _item(item_id, draft, places, warnings)
         except Unusable as reason:
             if isinstance(reason, Doubt):
                 doubts.append(f"{draft.where}: {reason}.")
-            yield Skipped(draft.where, str(reason)), []
+            yield reason.at(draft.where), []
         else:
             yield item, [Note(draft.where, text) for text in warnings]
     # A doubt about a few keys costs those items; one about the bank's habit needs an answer.
@@ -52,11 +56,24 @@ def build(drafts: Sequence[Draft], style: KeyStyle) -> Iterator[tuple[Item | Ski
         raise SimuleeError(doubts[0])
 
 
+def _fault(draft: Draft, ignore_media: bool) -> Unusable | None:
+    """What we cannot sit comes first: such a question may rightly lack text or a key."""
+    try:
+        declared = declared_type(draft.type)
+    except Unusable as reason:
+        return reason
+    if draft.media and not ignore_media:
+        return CannotSit(f"it needs {draft.media}; --ignore-media reads its text alone")
+    if declared == ItemType.OPEN and draft.question and not (draft.keys or draft.marked):
+        return CannotSit("it is an essay with no model answer, so replies cannot be scored")
+    return Unusable(fault) if (fault := _text_fault(draft)) else None
+
+
 def _text_fault(draft: Draft) -> str | None:
     if not draft.question:
         return "it has no question; write one"
     if not draft.keys and not draft.marked:
-        return "it has no key; give one under `answer`"
+        return "it has no key; give its right answer"
     text = "".join((draft.question, *draft.options, *draft.keys))
     if len(text) > MAX_CHARACTERS:
         return f"it has {len(text):,} characters; shorten it to {MAX_CHARACTERS:,}"
@@ -118,7 +135,8 @@ def _item(item_id: str, draft: Draft, places: Places, warnings: list[str]) -> It
     if tolerance and kind != ItemType.NUMERIC:
         tolerance = 0.0
         warnings.append("A tolerance has no effect on an item that is not numeric")
-    return Item(item_id, kind, draft.question, options, keys, tolerance, draft.extra)
+    fixed = tuple(_letter(draft.options, place) for place in draft.fixed if draft.options[place])
+    return Item(item_id, kind, draft.question, options, keys, tolerance, draft.extra, fixed)
 
 
 def _letter(options: tuple[str, ...], place: int) -> str:

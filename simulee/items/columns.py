@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from string import ascii_lowercase
 
+from simulee.errors import SimuleeError
 from simulee.tables import column_name
 
 # Where a bank has two names for one role, the earlier wins and the later is an extra column.
 _ROLES = {
     "question": "question stem prompt question_text item_text question_stem item_stem problem "
     "questions text item",
-    "key": "answer correct_answer answer_key key correct correct_option correct_choice "
+    "answer": "answer correct_answer answer_key key correct correct_option correct_choice "
     "right_answer correct_answers keys correct_response answer_index correct_index "
     "reference_answer model_answer answers label target solution",
     "options": "options choices answer_options answer_choices alternatives answers",
@@ -29,6 +31,12 @@ _PREFIXES = ("option", "choice", "answer_option", "answer_choice", "opt", "alter
 _FAMILIES = (*_PREFIXES, "", "answer", "ans", "response")
 _OPTION = re.compile(rf"({'|'.join(_FAMILIES)})_?\(?([a-z]|\d\d?)[.)]?")
 _DISTRACTOR = re.compile(r"(distractor|(wrong|incorrect)(_?answer)?)_?(\d\d?|[a-e])")
+_MEDIA = re.compile(
+    r"(?:(?:has|question|stem|item|(?:option|choice|answer)_?[a-z\d]?)_?)?"
+    r"(image|img|picture|photo|figure|diagram|audio|sound|video|media)s?"
+    r"(?:_?(?:link|url|file|filename|path|src|[a-e\d]))?"
+)
+_MEDIA_KINDS = {"audio": "a sound", "sound": "a sound", "video": "a video"}
 _HINT = re.compile(r"\(s\)|(\s[-–]\s|\()(max|choose|required|optional)\b.*", re.I | re.S)
 
 # The names that mark a header row. Bare letters are left out, since keys look the same.
@@ -44,7 +52,30 @@ class Layout:
     roles: dict[str, str]  # role -> column
     options: dict[str, str]  # label -> column
     distractors: tuple[str, ...]
+    media: dict[str, str]  # column -> what it holds
     extra: tuple[str, ...]
+
+
+ColumnOptions = Mapping[str, str | int | Sequence[str | int]]
+Chosen = tuple[tuple[str, tuple[str, ...]], ...]  # each role with the columns that the user gave it
+LIST_ROLES = ("options", "distractors")  # the roles that may take several columns
+
+
+def choose(columns: ColumnOptions) -> Chosen:
+    """Check the user's column options, and spell their names as the table's will be."""
+    chosen = {}
+    for role, given in columns.items():
+        listed = [given] if isinstance(given, str | int) else given
+        names = tuple(bank_column_name(str(name)) for name in listed)
+        if role not in (roles := [*ROLES, "distractors"]):
+            raise SimuleeError(f"--column has no role {role!r}. Choose from: {', '.join(roles)}.")
+        if not (names and all(names)) or (len(names) > 1 and role not in LIST_ROLES):
+            raise SimuleeError(f"--column {role} needs one column. Write --column {role}=NAME.")
+        chosen[role] = names
+    for name, count in Counter(name for names in chosen.values() for name in names).items():
+        if count > 1:
+            raise SimuleeError(f"--column gives the column {name!r} twice. Give it one role.")
+    return tuple(chosen.items())
 
 
 def bank_column_name(header: str) -> str:
@@ -53,17 +84,31 @@ def bank_column_name(header: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def layout_of(names: tuple[str, ...]) -> Layout:
-    roles: dict[str, str] = {}
+def layout_of(names: tuple[str, ...], chosen: Chosen = ()) -> Layout:
+    """What the user chose stands, and the other columns go by their names."""
+    given = dict(chosen)
+    taken = {name for columns in given.values() for name in columns}
+    free = [name for name in names if name not in taken]
+    distractors = given.pop("distractors", ())
+    roles = {role: columns[0] for role, columns in given.items() if len(columns) == 1}
     for role, synonyms in ROLES.items():
-        if name := next((n for n in synonyms if n in names and n not in roles.values()), None):
+        settled = role in given or (role == "options" and distractors)
+        if not settled and (name := next((n for n in synonyms if n in free), None)):
             roles[role] = name
-    free = [name for name in names if name not in roles.values()]
-    options = {} if "options" in roles else _option_columns(free)
-    has_options = options or "options" in roles
-    distractors = () if has_options else tuple(filter(_DISTRACTOR.fullmatch, free))
+            free.remove(name)
+    options: dict[str, str] = {}
+    if "options" not in roles and not distractors:
+        listed = {f"#{n}": name for n, name in enumerate(given.get("options", ()))}
+        found = _option_columns([*listed.values()] or free)
+        # Listed columns keep their own labels only where those agree with the list.
+        in_order = [found[label] for label in sorted(found)] == [*listed.values()]
+        options = found if not listed or (in_order and min(found) in "01a") else listed
+        distractors = () if options else tuple(filter(_DISTRACTOR.fullmatch, free))
     taken = {*options.values(), *distractors}
-    return Layout(roles, options, distractors, tuple(n for n in free if n not in taken))
+    extra = tuple(name for name in free if name not in taken)
+    shown = filter(None, map(_MEDIA.fullmatch, extra))
+    media = {match[0]: _MEDIA_KINDS.get(match[1], "a picture") for match in shown}
+    return Layout(roles, options, distractors, media, extra)
 
 
 def _option_columns(names: list[str]) -> dict[str, str]:

@@ -3,9 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from simulee.items.item import Skipped, Unsupported
+
 
 class Unusable(Exception):
     """Why one question is skipped."""
+
+    def at(self, where: str) -> Skipped:
+        return Skipped(where, str(self))
+
+
+class CannotSit(Unusable):
+    """Why a question with nothing wrong in it is skipped."""
+
+    def at(self, where: str) -> Skipped:
+        return Unsupported(where, str(self))
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +42,6 @@ class Note:
 
     where: str
     text: str
+
+
+Entry = Draft | Skipped | Note

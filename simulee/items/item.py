@@ -33,6 +33,7 @@ class Item:
     keys: tuple[str, ...] = ()
     tolerance: float = 0.0  # absolute; numeric items only
     extra: Mapping[str, str] = field(default_factory=dict)  # the bank's other columns
+    fixed: tuple[str, ...] = ()  # the letters of options that must not move
 
     def __post_init__(self) -> None:
         if self.type not in list(ItemType):
@@ -43,11 +44,14 @@ class Item:
             type=ItemType(self.type),
             options=tuple(map(str, self.options)),
             keys=tuple(map(str, keys)),
+            fixed=tuple(self.fixed),
         )
         if fault := item_fault(self.type, self.options, self.keys, self.tolerance):
             raise SimuleeError(f"Item {self.id!r}: {fault}.")
         if not self.keys:
             raise SimuleeError(f"Item {self.id!r}: it has no key; give its right answer.")
+        if self.fixed and not {*self.fixed} <= {*self.letters}:
+            raise SimuleeError(f"Item {self.id!r}: `fixed` must hold letters of its options.")
 
     @property
     def letters(self) -> str:

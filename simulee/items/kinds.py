@@ -3,8 +3,9 @@
 import json
 import re
 from contextlib import suppress
+from functools import lru_cache
 
-from simulee.items.draft import Unusable
+from simulee.items.draft import CannotSit, Unusable
 from simulee.items.item import ItemType
 from simulee.tables import half_width, parse_number
 
@@ -23,6 +24,19 @@ _WORDS: dict[ItemType | str, str] = {
     TRUE_FALSE: "truefalse trueorfalse tf boolean",
 }
 _TYPES = {word: kind for kind, words in _WORDS.items() for word in words.split()}
+_OTHER_WORDS = {
+    "matching": "matching match mat mt",
+    "ordering": "ordering order ord reorder sequence sequencing ranking",
+    "cloze": "cloze multianswer embeddedanswers fibplus fmb fillinmultipleblanks multipleblanks "
+    "multipledropdowns dropdown jumbledsentence jum",
+    "drag-and-drop": "draganddrop dragdrop categorize categorise",
+    "hotspot": "hotspot labeling labelling",
+    "calculated": "calculated formula",
+    "survey": "poll survey likert opinion wordcloud",
+    "drawing or upload": "draw drawing fileupload fileresponse audioresponse videoresponse",
+    "quiz bowl": "quizbowl",
+}
+_OTHER_TYPES = {word: kind for kind, words in _OTHER_WORDS.items() for word in words.split()}
 _NUMBER = re.compile(
     r"""
     [-+−]? [$£€¥₹]? \s? [-+−]?
@@ -38,11 +52,15 @@ _NUMBER = re.compile(
 _SENTENCE = re.compile(r"\s.*[a-z]{3}[.!?]$", re.S)
 
 
+@lru_cache(maxsize=256)
 def declared_type(word: str) -> ItemType | str | None:
     if not word:
         return None
-    if kind := _TYPES.get(re.sub(r"[\W_]", "", word.casefold()).removesuffix("question")):
+    name = re.sub(r"[\W_]", "", word.casefold()).removesuffix("question")
+    if kind := _TYPES.get(name):
         return kind
+    if other := _OTHER_TYPES.get(name):
+        raise CannotSit(f"{other} questions are not supported")
     raise Unusable(f"the type {word!r:.60} is not supported; use one of {', '.join(_WORDS)}")
 
 

@@ -1,35 +1,53 @@
 """A file in, a bank out."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from simulee import tables
 from simulee.errors import SimuleeError
-from simulee.items import tabular
 from simulee.items.building import build
-from simulee.items.draft import Draft, Note
-from simulee.items.item import Bank, Item, Skipped
+from simulee.items.columns import ColumnOptions, choose
+from simulee.items.draft import Draft, Entry, Note
+from simulee.items.item import Bank, Item, Skipped, Unsupported
 from simulee.items.keys import KeyStyle
 from simulee.items.review import review, summarise
+from simulee.tables.source import read_text
 
-# A format is one module with such a function, listed here by its extensions.
-Reader = Callable[[Path], Iterable[Draft | Skipped | Note]]
-READERS: dict[str, Reader] = dict.fromkeys(tables.SUFFIXES, tabular.read)
+# Each format's module in `formats/`, imported only when needed, and its extensions.
+FORMATS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "table": ("tabular", (*tables.SUFFIXES, ".txt")),
+    "xml": ("xml_banks", (".xml", ".qti")),
+    "package": ("package", (".zip", ".imscc")),
+}
+_SUFFIXES = dict.fromkeys(suffix for _, suffixes in FORMATS.values() for suffix in suffixes)
+_MANIFEST = "imsmanifest.xml"
+_SAMPLE = 200_000  # the characters by which a format is recognised
 
 
-def read_bank(path: str | os.PathLike[str], *, keys: KeyStyle | str = KeyStyle.AUTO) -> Bank:
+def read_bank(
+    path: str | os.PathLike[str],
+    *,
+    keys: KeyStyle | str = KeyStyle.AUTO,
+    format: str | None = None,
+    columns: ColumnOptions | None = None,
+    ignore_media: bool = False,
+) -> Bank:
     """Read a bank. Questions that cannot be sat are listed in `skipped`, with the reason.
 
-    `keys` says how choice items' keys are written, for a bank that leaves it in doubt.
+    For a bank that leaves them in doubt, `keys` says how choice items' keys are written, `format`
+    is one of `FORMATS`, and `columns` gives roles their columns: {"question": "Frage"}.
+    `ignore_media` reads the text of items that need a picture, a sound or a video.
     """
     if keys not in list(KeyStyle):
         raise SimuleeError(f"keys cannot be {keys!r}. Choose from: {', '.join(KeyStyle)}.")
     path = Path(path)
-    tables.check_file(path, READERS)
-    entries = list(READERS[path.suffix.lower()](path))
+    entries = list(_entries(path, format, columns))
+    drafts = [entry for entry in entries if isinstance(entry, Draft)]
     try:
-        outcomes = iter(list(build([e for e in entries if isinstance(e, Draft)], KeyStyle(keys))))
+        outcomes = iter(list(build(drafts, KeyStyle(keys), ignore_media)))
     except SimuleeError as error:
         raise SimuleeError(f"{path}, {error}") from None
 
@@ -49,10 +67,49 @@ def read_bank(path: str | os.PathLike[str], *, keys: KeyStyle | str = KeyStyle.A
 
     if not items and not skipped:
         raise SimuleeError(f"{path} has no items. Add questions to it, each with its answer.")
-    if not items:
+    if not items and not any(isinstance(entry, Unsupported) for entry in skipped):
         raise SimuleeError(
             f"{path} has no usable item ({len(skipped):,} skipped). "
             f"The first, at {skipped[0].where}: {skipped[0].reason}."
         )
     warnings = summarise([*notes, *review(items)])
     return Bank(tuple(item for _, item in items), tuple(skipped), warnings, path)
+
+
+def _entries(path: Path, name: str | None, columns: ColumnOptions | None) -> Iterable[Entry]:
+    if name and name not in FORMATS:
+        raise SimuleeError(f"--format cannot be {name!r}. Choose from: {', '.join(FORMATS)}.")
+    # os.path, unlike pathlib, leaves a path that cannot be reached for check_file to explain.
+    if os.path.isfile(path / _MANIFEST):  # noqa: PTH113
+        name = "package"
+    else:
+        tables.check_file(path, [path.suffix.lower()] if name else _SUFFIXES)
+    name = name or _format_of(path, bool(columns))
+    if not columns:
+        return _module(name).read(path)
+    if name != "table":
+        raise SimuleeError(f"--column is for tables, and {path} is read as {name}. Leave it out.")
+    return _module(name).read(path, choose(columns))
+
+
+def _format_of(path: Path, has_columns: bool) -> str:
+    """Go by the extension. Among formats that share it, go by the content."""
+    if path.name.lower() == _MANIFEST:
+        return "package"
+    suffix = path.suffix.lower()
+    names = [name for name, (_, suffixes) in FORMATS.items() if suffix in suffixes]
+    if len(names) == 1 or has_columns:
+        return names[0]
+    text = read_text(path)[:_SAMPLE]
+    likeness = {name: _module(name).likeness(text) for name in names}
+    best = max(names, key=likeness.__getitem__)
+    if likeness[best] or suffix in tables.SUFFIXES or not text.strip():
+        return best
+    raise SimuleeError(
+        f"{path} does not look like a bank. Say what it is with --format ({', '.join(names)}) "
+        "or, for a table, say which column is which with --column."
+    )
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"simulee.items.formats.{FORMATS[name][0]}")

@@ -14,6 +14,11 @@ _DAMAGE = re.compile(
     rf"\d\d?-{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d \d\d:\d\d:00"
     r"|#(NAME\?|VALUE!|REF!|DIV/0!|NUM!)"
 )
+_FIGURE = r"(diagram|figure|picture|image|graph|chart|map|photo(graph)?|drawing|illustration)s?"
+_POINTS_AT_FIGURE = re.compile(
+    rf"\b(the|this) ({_FIGURE} (shown )?(below|above)|(following|above|accompanying) {_FIGURE})\b",
+    re.IGNORECASE,
+)
 
 
 def review(items: Sequence[tuple[str, Item]]) -> Iterator[Note]:
@@ -32,6 +37,8 @@ def review(items: Sequence[tuple[str, Item]]) -> Iterator[Note]:
                 "A spreadsheet may have turned fractions or formulas into dates or errors; "
                 "compare with the original",
             )
+        if _POINTS_AT_FIGURE.search(item.question):
+            yield Note(where, "A question refers to a figure that students may not see")
         if item.options and all(map(_repeats_letter, item.letters, item.options)):
             yield Note(where, "Options start with their own letters, which students will see twice")
     yield from _patterns([item for _, item in items])
@@ -45,8 +52,12 @@ def _patterns(items: list[Item]) -> Iterator[Note]:
     keys = [item.keys[0] for item in items if item.type == ItemType.SINGLE_CHOICE]
     if len(keys) >= MIN_ITEMS_FOR_PATTERN and len(set(keys)) == 1:
         yield Note("", f"All {len(keys)} single-choice keys are {keys[0]}; shuffle the options")
-    if all(not item.options and re.fullmatch("[A-E]", item.keys[0]) for item in items):
-        yield Note("", "Every key is a letter, but no options were found; name their columns A, B…")
+    if items and all(not item.options and re.fullmatch("[A-E]", item.keys[0]) for item in items):
+        yield Note(
+            "",
+            "Every key is a letter, but no options were found; "
+            "name their columns A, B… or list them with --column options=NAME,NAME",
+        )
 
 
 def summarise(notes: Iterable[Note]) -> tuple[str, ...]:

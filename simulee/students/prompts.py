@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from simulee.engine.requests import Aside, Message, Request
@@ -98,23 +97,25 @@ def orders(item: Item, working: bool) -> list[list[int]]:
     places = list(range(len(item.options)))
     if working or item.type is not ItemType.SINGLE_CHOICE:
         return [places]
-    free = _movable(item.options)
+    free = _movable(item)
     rotations = [dict(zip(free, free[n:] + free[:n], strict=True)) for n in range(len(free) or 1)]
     return [[rotation.get(place, place) for place in places] for rotation in rotations]
 
 
 def content_key(item: Item) -> str:
-    return digest(item.type, item.question, item.options)
+    fixed = [item.fixed] if item.fixed else []  # stored runs of other items keep their keys
+    return digest(item.type, item.question, item.options, *fixed)
 
 
 def digest(*parts: object) -> str:
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
 
 
-def _movable(options: Sequence[str]) -> list[int]:
+def _movable(item: Item) -> list[int]:
     """The places whose options can change places without changing any option's meaning."""
+    options = item.options
     labels = "abcdefgh"[: len(options)]
-    fixed = set()
+    fixed = set(map(item.letters.index, item.fixed))
     for place, option in enumerate(options):
         for match in _NAMING.finditer(option):
             named = {labels.find(label) for label in re.findall(r"\b\w\b", match[0].lower())}

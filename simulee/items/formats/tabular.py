@@ -1,4 +1,4 @@
-"""Banks with an item to a row or a JSON object: CSV, TSV, workbooks, JSON Lines and JSON."""
+"""Banks with an item to a row or a JSON object: CSV, TSV, workbooks, JSON and Parquet."""
 
 import ast
 import json
@@ -11,16 +11,30 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from simulee.items.columns import KNOWN, Layout, bank_column_name, headerless_columns, layout_of
-from simulee.items.draft import Draft, Note, Unusable
+from simulee.errors import SimuleeError
+from simulee.items.columns import Chosen, Layout, bank_column_name, layout_of
+from simulee.items.draft import Draft, Entry, Note, Unusable
+from simulee.items.formats.rows import bank_records
 from simulee.items.item import Skipped
-from simulee.tables import Record, column_name, read_records
+from simulee.items.kinds import declared_type
+from simulee.tables import Record, column_name
+
+_NOTHING = {"", "-", "0", "no", "n", "false", "none", "null", "nan", "na", "n/a", "[]", "{}"}
 
 
-def read(path: Path) -> Iterator[Draft | Skipped | Note]:
-    records = read_records(
-        path, KNOWN, keep_faults=True, name_of=bank_column_name, headerless=headerless_columns
-    )
+def likeness(text: str) -> int:
+    """Every row counts, if one of the first is a header."""
+    lines = text.split("\n")
+    for line in lines[:50]:
+        names = (bank_column_name(cell.strip('" ')[:200]) for cell in re.split("[\t,;]", line)[:99])
+        if {"question", "answer"} <= layout_of(tuple(dict.fromkeys(names))).roles.keys():
+            return len(lines)
+    return 0
+
+
+def read(path: Path, chosen: Chosen = ()) -> Iterator[Entry]:
+    records = bank_records(path, chosen)
+    _check_columns(path, records, chosen)
     for position, record in enumerate(records):
         if record.fault:
             yield Skipped(record.where, record.fault)
@@ -28,11 +42,23 @@ def read(path: Path) -> Iterator[Draft | Skipped | Note]:
         if position == 0 and _is_help_text(record):
             continue
         try:
-            yield _draft(record.where, _unnested(record.fields))
+            yield _draft(record.where, _unnested(record.fields), chosen)
         except Unusable as reason:
-            yield Skipped(record.where, str(reason))
+            yield reason.at(record.where)
         except RecursionError:
             yield Skipped(record.where, "the JSON is nested too deeply; flatten it")
+
+
+def _check_columns(path: Path, records: list[Record], chosen: Chosen) -> None:
+    if not chosen:
+        return
+    found = dict.fromkeys(name for record in records for name in _unnested(record.fields))
+    for role, names in chosen:
+        if found and (missing := [name for name in names if name not in found]):
+            raise SimuleeError(
+                f"{path} has no column {missing[0]!r} for --column {role}. "
+                f"Choose from: {', '.join(found):.300}."
+            )
 
 
 def _is_help_text(record: Record) -> bool:
@@ -49,17 +75,22 @@ def _unnested(fields: dict[str, Any]) -> dict[str, Any]:
     return {column_name(name): value for name, value in inner.items()} | outer
 
 
-def _draft(where: str, fields: dict[str, Any]) -> Draft | Note:
-    layout = layout_of(tuple(fields))
+def _draft(where: str, fields: dict[str, Any], chosen: Chosen) -> Draft | Note:
+    layout = layout_of(tuple(fields), chosen)
     if "question" not in layout.roles:
-        raise Unusable(f"it has no question; name that column `question` in {[*fields]!r:.200}")
-    cells = {role: fields[name] for role, name in layout.roles.items()}
-    question, key = _text(cells["question"]), cells.get("key")
+        raise _no_column("question", fields)
+    cells = {role: fields.get(name) for role, name in layout.roles.items()}
+    question, key = _text(cells["question"]), cells.get("answer")
+    if question:  # a type that we cannot sit has cells of other shapes
+        declared_type(_text(cells.get("type")))
     keys = tuple(filter(None, map(_text, key if isinstance(key, list) else [key])))
     options, numbered_from, marked = _options(fields, layout)
-    if not (question or keys or any(options)):
+    media = next((kind for name, kind in layout.media.items() if _is_filled(fields[name])), "")
+    if not (question or keys or any(options) or media):
         return Note(where, "Rows with no question, options or key were left out")
-    if distractors := [text for name in layout.distractors if (text := _text(fields[name]))]:
+    if "answer" not in cells and not marked and not cells.get("type"):
+        raise _no_column("answer", fields)
+    if distractors := [text for name in layout.distractors if (text := _text(fields.get(name)))]:
         # The layout gives the key no position; one from the question is stable and varies.
         place = zlib.crc32(question.encode(errors="replace")) % (len(distractors) + 1)
         options = (*distractors[:place], *keys, *distractors[place:])
@@ -75,9 +106,20 @@ def _draft(where: str, fields: dict[str, Any]) -> Draft | Note:
         numbered_from=numbered_from,
         keys=keys,
         marked=marked,
+        media=media,
         tolerance=_text(cells.get("tolerance")),
         extra={name: _extra(fields[name]) for name in layout.extra},
     )
+
+
+def _no_column(role: str, fields: dict[str, Any]) -> Unusable:
+    return Unusable(
+        f"it has no {role} column; rename one of {[*fields]!r:.200}, or give --column {role}=NAME"
+    )
+
+
+def _is_filled(cell: Any) -> bool:
+    return cell.strip().lower() not in _NOTHING if isinstance(cell, str) else bool(cell)
 
 
 def _options(
@@ -85,8 +127,8 @@ def _options(
 ) -> tuple[tuple[str, ...], int | None, tuple[int, ...]]:
     """The options, the number that their labels start from, and those marked as right."""
     if "options" not in layout.roles:
-        return *_by_label({label: fields[name] for label, name in layout.options.items()}), ()
-    given = fields[layout.roles["options"]]
+        return *_by_label({label: fields.get(n) for label, n in layout.options.items()}), ()
+    given = fields.get(layout.roles["options"])
     if isinstance(given, str):
         given = _split(given.strip())
     if isinstance(given, dict) and isinstance(texts := given.get("text"), list):
