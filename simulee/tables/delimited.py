@@ -18,6 +18,11 @@ from simulee.tables.source import (
 
 def delimited_records(path: Path, columns: Columns) -> list[Record]:
     lines = io.StringIO(read_text(path)).readlines()
+    return columns.records(split_rows(path, lines, find_dialect(path, lines, columns)))
+
+
+def find_dialect(path: Path, lines: list[str], columns: Columns) -> tuple[str, bool]:
+    """The separator, and whether spaces pad it. A `sep=` line is blanked in `lines`."""
     csv.field_size_limit(MAX_BYTES)
     separators = "\t,;" if path.suffix.lower() == ".tsv" else ",;\t"
     if lines and (declared := re.fullmatch(r'"?sep=([^"\n])"?[,;\t]*\n?', lines[0], re.I)):
@@ -31,10 +36,14 @@ def delimited_records(path: Path, columns: Columns) -> list[Record]:
 
     # Spaces after separators are padding only where dropping them makes the rows line up.
     dialects = [(s, padded) for padded in (False, True) for s in separators if s != " "]
-    rows = list(_split(lines, *max(dialects or [(" ", False)], key=fit)))
+    return max(dialects or [(" ", False)], key=fit)
+
+
+def split_rows(path: Path, lines: list[str], dialect: tuple[str, bool]) -> list[Row]:
+    rows = list(_split(lines, *dialect))
     if unclosed := next((row for row in rows if row.fault == _UNCLOSED), None):
         raise SimuleeError(f"{path}, {unclosed.where}: {_UNCLOSED}.")
-    return columns.records(rows)
+    return rows
 
 
 _UNCLOSED = (

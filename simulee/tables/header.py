@@ -34,6 +34,13 @@ class Row(NamedTuple):
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
+def overfull(cells: int, columns: int) -> str:
+    return (
+        f"the row has {cells} cells for {columns} columns; "
+        "put double quotes around a cell that holds the separator"
+    )
+
+
 @dataclass(frozen=True)
 class Columns:
     """Finds a table's header and files the rows beneath it under its names."""
@@ -84,15 +91,23 @@ class Columns:
                     "Rename or remove all but one."
                 )
 
+    def first_full(self, rows: list[Row]) -> Row:
+        """The header of a table whose columns may have any names: titles are narrower."""
+        head = rows[:HEADER_WITHIN]
+        widest = max(row.width for row in head)
+
+        def full(row: Row) -> bool:  # a column of row names has no heading
+            named = self.matches(row) and row.width > widest / 2
+            return bool(named) or row.width >= widest - 1
+
+        wide = [row for row in head if full(row) and (row.width > 1 or widest == 1)]
+        return max(wide[:3], key=self.matches)
+
     def _record(self, row: Row, names: Sequence[str]) -> Record:
         if row.fault:
             return Record(row.where, {}, row.fault)
         if any(cell.strip() for cell in row.cells[len(names) :]):
-            fault = (
-                f"the row has {len(row.cells)} cells for {len(names)} columns; "
-                "put double quotes around a cell that holds the separator"
-            )
-            return Record(row.where, {}, fault)
+            return Record(row.where, {}, overfull(len(row.cells), len(names)))
         cells = row.cells + [""] * (len(names) - len(row.cells))
         fields = {
             name or f"column_{position}": cell

@@ -11,6 +11,14 @@ from simulee.tables.source import MAX_CELLS, check_size, too_many_cells, unreada
 
 
 def workbook_records(path: Path, columns: Columns) -> list[Record]:
+    sheets = workbook_sheets(path)
+    # Sheets of notes are left out; every sheet with a header is read.
+    needed = min(2, max(map(columns.best, sheets), default=0))
+    return [r for rows in sheets if columns.best(rows) >= needed for r in columns.records(rows)]
+
+
+def workbook_sheets(path: Path) -> list[list[Row]]:
+    """The rows of each sheet that is neither hidden nor empty."""
     import fastexcel
 
     try:
@@ -26,10 +34,7 @@ def workbook_records(path: Path, columns: Columns) -> list[Record]:
             f"{path} is damaged, protected by a password or not a workbook. "
             "Open it and save it again as .xlsx or as CSV."
         ) from None
-    sheets = [rows for rows in sheets if rows]
-    # Sheets of notes are left out; every sheet with a header is read.
-    needed = min(2, max(map(columns.best, sheets), default=0))
-    return [r for rows in sheets if columns.best(rows) >= needed for r in columns.records(rows)]
+    return [rows for rows in sheets if rows]
 
 
 def _check_workbook_size(path: Path) -> None:

@@ -1,0 +1,71 @@
+"""Tables with a row for each student and item."""
+
+import polars as pl
+
+from simulee.answers.cells import Sheet, listing
+from simulee.answers.words import points, squashed
+from simulee.errors import SimuleeError
+from simulee.tables.frames import Table
+
+
+def long_sheet(table: Table, roles: dict[str, int], notes: list[str]) -> Sheet:
+    if not roles.keys() & {"choice", "score"}:
+        raise SimuleeError(
+            f"{table.path} has a column of students and one of items, but none of choices or "
+            "scores. Name it with --column choice=NAME or --column score=NAME."
+        )
+    columns = dict(roles)
+    names = [squashed(name) for name in table.names]
+    for role, position in roles.items():
+        if table.names.count(table.names[position]) > 1:
+            raise SimuleeError(
+                f"{table.path} has more than one column named {table.names[position]!r}. "
+                f"Rename or remove all but the one that holds the {role}."
+            )
+    if "choice" in roles and "answer" in names and names.index("answer") not in roles.values():
+        columns["typed"] = names.index("answer")
+    frame = table.read(columns).rename({"choice": "response"}, strict=False)
+    if "typed" in columns:
+        # A run keeps typed answers apart from choices. Elsewhere `answer` may be the key.
+        response, typed = pl.col("response"), pl.col("typed")
+        if frame.select(((response != "") & (typed != "")).any()).item():
+            del columns["typed"]
+        else:
+            frame = frame.with_columns(response=response + typed)
+    if unread := [n for i, n in enumerate(table.names) if n and i not in columns.values()]:
+        notes.append(f"These columns were not read: {listing(unread, 20)}.")
+    for role in ("student", "item"):
+        if not (nameless := frame.filter(pl.col(role) == "")).is_empty():
+            raise SimuleeError(
+                f"{table.where(nameless['row'][0])}: the {role} is missing. Fill it in on every "
+                "row, or delete the row."
+            )
+    if "score" in roles and _are_totals(frame):
+        raise SimuleeError(
+            f"{table.path}: {table.names[roles['score']]!r} is the same on all of a student's "
+            "rows, like a total. Remove it, or name the items' scores with --column score=NAME."
+        )
+    keys, maxima = (_for_each_item(table, frame, role) for role in ("key", "max"))
+    items = frame["item"].unique(maintain_order=True).to_list()
+    return Sheet(frame, items, table.where, False, keys, maxima)
+
+
+def _are_totals(frame: pl.DataFrame) -> bool:
+    if not any((points(text) or 0) > 1 for text in frame["score"].unique()):
+        return False
+    pairs = frame.select(pl.struct("student", "score").n_unique()).item()
+    return 2 < pairs == frame["student"].n_unique() < len(frame) / 2
+
+
+def _for_each_item(table: Table, frame: pl.DataFrame, role: str) -> dict[str, str]:
+    if role not in frame.columns:
+        return {}
+    given = frame.filter(pl.col(role) != "").unique(
+        ["item", role], keep="first", maintain_order=True
+    )
+    if not (second := given.filter(~pl.col("item").is_first_distinct())).is_empty():
+        raise SimuleeError(
+            f"{table.where(second['row'][0])}: item {second['item'][0]!r:.60} has another {role} "
+            "than on an earlier row. Give each version of an item its own id."
+        )
+    return dict(given.select("item", role).iter_rows())

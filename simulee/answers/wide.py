@@ -1,0 +1,223 @@
+"""Tables with a row for each student and a column for each item, or the other way round."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+
+import polars as pl
+
+from simulee.answers.cells import Sheet, listing
+from simulee.answers.words import ROLES, is_filled, number_in, points, squashed
+from simulee.errors import SimuleeError
+from simulee.tables.frames import Table
+
+_NOT_AN_ITEM = re.compile(
+    "|".join(ROLES["student"])
+    + r"|(first|last|given|family|sur|middle|fore)name|class|section|group|school|teacher|cohort"
+    r"|institution|department|gender|sex|age|year|form|version|booklet|attempt|state|status|weight"
+    r"|timestamp|date|time|(start|end|completion)(time|date)|started(on)?|completed|submitted"
+    r"|timetaken|duration|ipaddress|comments?|notes?|rank|theta|ability|n(in)?correct|unnamed\d+"
+    r"|indexlevel\d+|(total|sum|raw|final|overall)?(total|sum|score|points|marks?|grade)"
+    r"|percent(age)?(correct|score)?|(total|score|grade|points)\d{2,}|"
+)
+_KEY_ROW = {*ROLES["key"], "keys", "answers", "correctanswers", "solution", "solutions"}
+_MAX_ROW = {*ROLES["max"]} - {"max"}  # which is also a name
+_SUMMARY_ROW = re.compile(r"(overall|group|class|grand)?(average|mean|total|totals|sum|median)")
+_OUT_OF = re.compile(r"(.+?)\s*(?:\s/\s?([\d.,]+)|\(([\d.,]+) (?:points?|pts?|marks?)\))", re.S)
+_EDGE = 5  # rows at the top and the bottom, among which the key may be
+
+Expected = Callable[[Sequence[str]], Collection[str]]
+
+
+def wide_sheet(table: Table, student: int | None, expected: Expected, notes: list[str]) -> Sheet:
+    """`expected` picks the names that a bank or a key has. `student` is the user's choice."""
+    grid = table.read({str(position): position for position in range(len(table.names))})
+    headings = [_OUT_OF.fullmatch(name) for name in table.names]
+    names = [found[1] if found else n for n, found in zip(table.names, headings, strict=True)]
+    maxima = {found[1]: found[2] or found[3] for found in headings if found}
+    values = _values(grid)
+    matrix = student is None and _is_matrix(names, values, len(grid))
+    named = expected([name for name in names if name])
+    others = {
+        i
+        for i, name in enumerate(names)
+        if not (matrix or name in named) and _NOT_AN_ITEM.fullmatch(_bare(name))
+    }
+    if student is None and not matrix:
+        student = _student_column(names, values, others, named, len(grid))
+    labels = [] if student is None else [student]
+    grid, keys, out_of = _take_special_rows(table, grid, [*labels, *sorted(others)], notes)
+
+    values = _values(grid)
+    free = [i for i in range(len(names)) if i != student and i not in others]
+    named = {*named, *(names[i] for i in free if is_filled(keys.get(i, "")))}
+    items = free if matrix else _item_columns(free, names, values, named)
+    left = sorted({*range(len(names))} - {*items, student})
+    if unread := [names[i] or f"column {i + 1}" for i in left if names[i] or any(values[i])]:
+        notes.append(f"These columns were not read as items: {listing(unread, 20)}.")
+    _check_header(table, [names[i] for i in items], [values[i] for i in items], student)
+
+    grid = grid.with_columns(student=_students(table, grid, student, notes))
+    frame = grid.unpivot(
+        [str(i) for i in items],
+        index=["row", "student"],
+        variable_name="item",
+        value_name="response",
+    )
+    ids = pl.Series([names[i] for i in items])
+    return Sheet(
+        frame.with_columns(
+            item=ids.gather(pl.int_range(len(frame), eager=True) // max(len(grid), 1))
+        ),
+        ids.to_list(),
+        table.where,
+        wide=True,
+        keys={names[i]: keys[i] for i in items if is_filled(keys.get(i, ""))},
+        maxima=maxima | {names[i]: out_of[i] for i in items if is_filled(out_of.get(i, ""))},
+    )
+
+
+def transposed(table: Table, item: int) -> Table:
+    """Turn a table with a row for each item into one with a row for each student."""
+    rest = [i for i, name in enumerate(table.names) if i != item and name]
+    grid = table.read({"item": item} | {str(i): i for i in rest})
+    students = pl.Series("student", [table.names[i] for i in rest], pl.String)
+    turned = students.to_frame()
+    if rest and len(grid):
+        turned = turned.hstack(grid.drop("row", "item").transpose())
+    return Table(
+        table.path,
+        ["student", *grid["item"]][: turned.width],
+        lambda wanted: turned[:, list(wanted)],
+        lambda row: f"column {table.names[rest[row]]!r}",
+    )
+
+
+def _bare(heading: str) -> str:
+    """Moodle heads its total "Grade/10.00"."""
+    return squashed(re.sub(r"/[\d.,]+$|\(.*\)$", "", heading))
+
+
+def _values(grid: pl.DataFrame) -> list[set[str]]:
+    return [set(column.unique()) for column in grid.drop("row")]
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", squashed(name))
+
+
+def _is_matrix(names: list[str], values: list[set[str]], height: int) -> bool:
+    """Among nothing but 0, 1 and NA, even a column named "total" is an item."""
+    ids = squashed(names[0]) in ROLES["student"] and len(values[0] - {"NA"}) == height
+    return all(names) and not ids and all(texts <= {"0", "1", "NA"} for texts in values)
+
+
+def _student_column(
+    names: list[str], values: list[set[str]], others: set[int], named: Collection[str], height: int
+) -> int | None:
+    filled = [i for i, texts in enumerate(values) if any(texts)]
+    headed = {squashed(names[i]): i for i in reversed(filled) if i in others}
+    if found := [headed[name] for name in ROLES["student"] if name in headed]:
+        return next((i for i in found if "" not in values[i]), found[0])
+    if not filled or (name := names[first := filled[0]]) in named:
+        return None
+    if re.fullmatch(r"(unnamed\d+)?", squashed(name)):
+        return first
+    # Under a heading that we do not know, ids are told by how few of them repeat.
+    alone = sum(_shape(other) == _shape(name) for other in names) == 1
+    unlike = values[first] - set().union(*values[first + 1 :])
+    return first if first not in others and alone and len(unlike) > max(height / 2, 2) else None
+
+
+def _take_special_rows(
+    table: Table, grid: pl.DataFrame, labels: list[int], notes: list[str]
+) -> tuple[pl.DataFrame, dict[int, str], dict[int, str]]:
+    """Set apart rows that are no student's: the key, the items' maxima, and averages."""
+    if not labels:
+        return grid, {}, {}
+    # Scanners give the key's sheet an id of zeros.
+    texts = (pl.col(str(i)).str.replace("^0{2,}$", "").replace("", None) for i in labels)
+    written = grid.select(pl.coalesce(*texts, pl.lit(""))).to_series().to_list()
+    found: dict[str, dict[int, str]] = {"key": {}, "maxima": {}}
+    special = []
+    for index, label in enumerate(map(_bare, written)):
+        at_edge = index < _EDGE or index >= len(grid) - _EDGE
+        kind = "key" if label in _KEY_ROW and at_edge else "maxima" if label in _MAX_ROW else None
+        if not (kind or _SUMMARY_ROW.fullmatch(label)):
+            continue
+        row, *cells = grid.row(index)
+        if kind and found[kind] not in ({}, dict(enumerate(cells))):
+            raise SimuleeError(
+                f"{table.where(row)}: a second row gives other {kind.replace('key', 'keys')}. "
+                "Keep one, and analyse each form of a test by itself."
+            )
+        if kind:
+            found[kind] = dict(enumerate(cells))
+        special.append(row)
+        fate = f"read as the {kind}" if kind else "left out"
+        notes.append(f"The row {written[index]!r} ({table.place(row)}) was {fate}.")
+    return grid.filter(~pl.col("row").is_in(special)), found["key"], found["maxima"]
+
+
+def _item_columns(
+    free: list[int], names: list[str], values: list[set[str]], named: Collection[str]
+) -> list[int]:
+    if named:  # and their like, so that an item which the bank lacks is reported as one
+        shapes = {_shape(name) for name in named}
+        return [i for i in free if names[i] in named or _shape(names[i]) in shapes]
+    # Moodle puts "Question 1" and "Right answer 1" beside "Response 1".
+    if responses := [i for i in free if _shape(names[i]) == "response0"]:
+        return responses
+    numbered = [i for i in free if re.search(r"\d", names[i])]
+    if len(numbered) > max(len(free) / 2, 1):
+        return numbered
+    return [i for i in free if _are_small(values[i])] or free
+
+
+def _are_small(values: set[str]) -> bool:
+    """Scores and choices are; names and minutes are not."""
+    filled = list(filter(is_filled, values))
+    single = sum(len(text) == 1 for text in filled)
+    return not filled or single > len(filled) / 2 or any(points(text) in (0, 1) for text in filled)
+
+
+def _check_header(
+    table: Table, items: list[str], values: list[set[str]], student: int | None
+) -> None:
+    if not items:
+        raise SimuleeError(
+            f"{table.path} has no column for an item among: {listing(table.names)}. If it has a "
+            "row for each answer, name its columns with --column student=NAME --column item=NAME."
+        )
+    repeated = [name for name, count in Counter(items).items() if count > 1]
+    headed = student is not None and squashed(table.names[student]) in ("", *ROLES["student"])
+    in_order = [number_in(name) for name in items] == [*range(1, len(items) + 1)]
+    if not headed and (repeated or not in_order) and {*items} <= set().union(*values):
+        raise SimuleeError(
+            f"{table.path} starts with answers. Add a header row that names each column's item."
+        )
+    if repeated:
+        raise SimuleeError(
+            f"{table.path} has more than one column for: {listing(repeated)}. Give each item its "
+            "own name, or add --bank so that only its items are read."
+        )
+
+
+def _students(table: Table, grid: pl.DataFrame, student: int | None, notes: list[str]) -> pl.Series:
+    if student is None:
+        notes.append("No column names the students, so they were numbered from 1.")
+        return pl.int_range(1, len(grid) + 1, eager=True).cast(pl.String)
+    ids, heading = grid[str(student)], table.names[student]
+    remedy = "or name another column with --column student=NAME"
+    if len(nameless := grid["row"].filter(ids == "")):
+        raise SimuleeError(
+            f"{table.where(nameless[0])}: the student's {heading or 'id'!r} is empty. "
+            f"Fill it in, delete the row, {remedy}."
+        )
+    if len(again := grid.filter(~ids.is_first_distinct())):
+        raise SimuleeError(
+            f"{table.where(again['row'][0])}: these students have more than one row: "
+            f"{listing(again[str(student)].unique(maintain_order=True))}. Keep one attempt each, "
+            f"{remedy}. If each row is one answer, add --column item=NAME."
+        )
+    return ids
