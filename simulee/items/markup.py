@@ -13,7 +13,7 @@ from lxml.html import defs
 
 from simulee.errors import SimuleeError
 from simulee.items.mathml import tag_of, to_latex
-from simulee.items.media import PICTURE, SOUND, VIDEO, media_at, media_in
+from simulee.items.media import PICTURE, SOUND, VIDEO, media_at, media_in, stand_in
 
 BLANK = "_____"
 
@@ -198,8 +198,7 @@ class _Writer:
         if tag in ("object", "embed", "iframe"):
             kind = media_at(address, element.get("type", "")) or kind
         self.media = self.media or kind
-        # Something stands in its place, so that an option that is only a picture is not empty.
-        return f"[{kind.removeprefix('a ')}{label and ': ' + label}]"
+        return stand_in(kind, label)
 
     def listing(self, element: Element, depth: int) -> str:
         style = element.get("style", "")

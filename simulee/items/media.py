@@ -36,3 +36,8 @@ def media_in(text: str) -> str:
         if kind := media_at(found[0].rstrip(".,;")):
             return kind
     return ""
+
+
+def stand_in(kind: str, label: str = "") -> str:
+    """Text to hold its place, so that an option that is only a picture is not empty."""
+    return f"[{kind.removeprefix('a ')}{label and ': ' + label}]"

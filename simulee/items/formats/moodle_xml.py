@@ -1,0 +1,139 @@
+"""Moodle XML: a <quiz> of <question> elements, whose answers each earn a percentage."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import partial
+
+from lxml.etree import _Element as Element
+
+from simulee.items.draft import Note, Unusable
+from simulee.items.formats import credit
+from simulee.items.formats.credit import CannotSit, Entry, Key, Span, number
+from simulee.items.formats.safe_xml import Document, text_of
+from simulee.items.markup import Text, html_to_text, plain_text
+from simulee.items.media import PICTURE
+
+_OTHER_TYPES = {
+    "a matching question": "matching match ddmatch randomsamatch",
+    "a cloze question": "cloze multianswer",
+    "a calculated question": "calculated calculatedsimple calculatedmulti formulas stack",
+    "a question with dropdowns": "gapselect",
+    "a question with several blanks": "gapfill",
+    "a drag-and-drop question": "ddwtos ddimageortext ddmarker",
+    "an ordering question": "ordering",
+    credit.PATTERN: "regexp pmatch",
+}
+_TYPE_NAMES = {word: name for name, words in _OTHER_TYPES.items() for word in words.split()}
+_WILDCARD = re.compile(r"(?<!\\)\*")
+_CONTEXT = re.compile(r"^(\$\w+\$/)?(top(/|$))?")
+
+
+def read(document: Document) -> Iterator[Entry]:
+    category = ""
+    for question in document.root.iter("question"):
+        kind, name = question.get("type", "").strip().lower(), text_of(question, "name/text")
+        where = document.place(question, name)
+        if kind == "category":
+            category = _CONTEXT.sub("", text_of(question, "category/text"))
+        elif kind == "description":
+            yield Note(where, credit.TEXT_ONLY)
+        else:
+            tags = [text_of(tag) for tag in question.iterfind("tags/tag/text")]
+            extra = {"name": name, "category": category, "tags": ", ".join(tags)}
+            extra["unit"] = text_of(question, "units/unit/unit_name")
+            item_id = text_of(question, "idnumber") or name
+            yield from credit.entries(where, item_id, extra, partial(_question, question, kind))
+
+
+def _question(question: Element, kind: str) -> tuple[Text, Key]:
+    written = question.find("questiontext")
+    if written is None or not kind:
+        raise Unusable("it has no type or no <questiontext>; export it again")
+    markup = written.get("format", "html")
+    stem = _text(written, markup)
+    if text_of(question, "image"):  # as Moodle 1 attached pictures
+        stem = Text(stem.text, PICTURE)
+    answers = question.findall("answer")
+    match kind:
+        case "multichoice" | "multichoiceset" | "oumultiresponse":
+            several = kind != "multichoice" or text_of(question, "single").lower() in ("false", "0")
+            options = [_text(answer, markup) for answer in answers]
+            return stem, credit.choice_key(options, _fractions(answers, several), several)
+        case "truefalse":
+            return stem, _true_false(answers)
+        case "shortanswer":
+            return stem, _short_answer(answers, text_of(question, "usecase") == "1")
+        case "numerical":
+            return stem, _numerical(answers)
+        case "essay":
+            key = credit.essay_key(_text(question.find("graderinfo"), markup).text)
+            return stem, key._replace(notes=("The notes for graders serve as reference answer",))
+    raise CannotSit(_TYPE_NAMES.get(kind, f"a question of the type {kind!r:.40}"))
+
+
+def _text(holder: Element | None, inherited: str) -> Text:
+    if holder is None or (element := holder.find("text")) is None:
+        return Text("")
+    if len(element):  # HTML that was not escaped
+        return html_to_text(element)
+    source = element.text or ""
+    match holder.get("format", inherited):
+        case "plain_text":
+            return plain_text(source)
+        case "markdown":
+            return Text(source.strip(), html_to_text(source).media)
+        case "moodle_auto_format" if not re.search(r"<(p|div|br|table|[ou]l|pre|img)\b", source):
+            return html_to_text(source.replace("\n", "<br>"))
+    return html_to_text(source)
+
+
+def _fractions(answers: list[Element], several: bool = False) -> list[Decimal]:
+    fractions = [
+        number(answer.get("fraction") or "0") or 100 * number(text_of(answer, "fraction") or "0")
+        for answer in answers
+    ]
+    if not several and 0 < max(fractions, default=0) < 99:
+        raise Unusable("no answer earns full credit; give the right one 100%")
+    return fractions
+
+
+def _true_false(answers: list[Element]) -> Key:
+    words = [text_of(answer, "text").lower() for answer in answers]
+    key = credit.choice_key([Text("True"), Text("False")], _fractions(answers), several=False)
+    if len(key.marked) > 1 or len(answers) > 2:
+        raise Unusable("a true/false question needs two answers, one of them right; mend it")
+    word = words[key.marked[0]]
+    if word in ("true", "false"):
+        return key._replace(marked=(int(word == "false"),))
+    # Old exports translate the words, and Moodle then goes by their order.
+    return key._replace(notes=("Answers are not named true and false; the first is read as true",))
+
+
+def _short_answer(answers: list[Element], cased: bool) -> Key:
+    written = list(zip((text_of(a, "text") for a in answers), _fractions(answers), strict=True))
+    notes = ["The bank asks for exact capitals, which marking here may not"] * cased
+    literal = []
+    for answer, fraction in written:
+        pieces = [piece.strip() for piece in _WILDCARD.split(answer) if piece.strip()]
+        if len(pieces) == 1:
+            literal.append((pieces[0].replace(r"\*", "*"), fraction))
+        if fraction > 0 and _WILDCARD.search(answer):
+            notes.append("Wildcards (*) in answers are not applied")
+    best = max((fraction for answer, fraction in written if answer), default=0)
+    if best > max((fraction for _, fraction in literal), default=0):
+        raise CannotSit(credit.PATTERN)
+    key = credit.text_key(literal)
+    return key._replace(notes=(*key.notes, *dict.fromkeys(notes)))
+
+
+def _numerical(answers: list[Element]) -> Key:
+    spans = []
+    for answer, fraction in zip(answers, _fractions(answers), strict=True):
+        value = text_of(answer, "text") or text_of(answer)
+        if value == "*" and fraction >= 99:
+            raise Unusable("any number earns full credit; give the right one")
+        if value != "*" and fraction > 0:
+            margin = number(text_of(answer, "tolerance") or "0")
+            spans.append((Span.around(number(value), margin), fraction))
+    return credit.numeric_key(spans)
