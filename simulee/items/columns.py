@@ -8,6 +8,7 @@ from functools import lru_cache
 from string import ascii_lowercase
 
 from simulee.errors import SimuleeError
+from simulee.items.media import PICTURE, SOUND, VIDEO
 from simulee.tables import column_name
 
 # Where a bank has two names for one role, the earlier wins and the later is an extra column.
@@ -36,7 +37,7 @@ _MEDIA = re.compile(
     r"(image|img|picture|photo|figure|diagram|audio|sound|video|media)s?"
     r"(?:_?(?:link|url|file|filename|path|src|[a-e\d]))?"
 )
-_MEDIA_KINDS = {"audio": "a sound", "sound": "a sound", "video": "a video"}
+_MEDIA_KINDS = {"audio": SOUND, "sound": SOUND, "video": VIDEO}
 _HINT = re.compile(r"\(s\)|(\s[-–]\s|\()(max|choose|required|optional)\b.*", re.I | re.S)
 
 # The names that mark a header row. Bare letters are left out, since keys look the same.
@@ -107,7 +108,7 @@ def layout_of(names: tuple[str, ...], chosen: Chosen = ()) -> Layout:
     taken = {*options.values(), *distractors}
     extra = tuple(name for name in free if name not in taken)
     shown = filter(None, map(_MEDIA.fullmatch, extra))
-    media = {match[0]: _MEDIA_KINDS.get(match[1], "a picture") for match in shown}
+    media = {match[0]: _MEDIA_KINDS.get(match[1], PICTURE) for match in shown}
     return Layout(roles, options, distractors, media, extra)
 
 

@@ -44,6 +44,8 @@ _TRUTH = {"t": "true", "f": "false"}
 
 def readings_of(draft: Draft) -> Readings:
     options, readings = draft.options, {}
+    if len(draft.keys) == 1 and (places := _by_letter_and_text(draft.keys[0], options)):
+        return {KeyStyle.LETTER: places}
     labels = _labels(draft.keys)
     if labels and all(label.isalpha() for label in labels):
         readings[KeyStyle.LETTER] = _named((LETTERS.index(label) for label in labels), options)
@@ -80,10 +82,15 @@ def _named(places: Iterable[int], options: tuple[str, ...]) -> Places:
 
 
 def _by_loose_letters(key: str, options: tuple[str, ...]) -> Places:
-    """Read "ACD", or a letter with its own option after it: "B. Paris"."""
+    """Read "ACD"."""
     if re.fullmatch("[A-Z]+", key) and list(key) == sorted(set(key)):
         return _named(map(LETTERS.index, key), options)
-    match = _LETTER_AND_TEXT.fullmatch(key)
+    return ()
+
+
+def _by_letter_and_text(key: str, options: tuple[str, ...]) -> Places:
+    """Read a letter with its own option after it: "B. Paris", or "B. a", which is not B and A."""
+    match = None if key in options else _LETTER_AND_TEXT.fullmatch(key)
     if match and _find(match[2], options) == (place := ord(match[1].upper()) - ord("A")):
         return (place,)
     return ()

@@ -60,8 +60,12 @@ def declared_type(word: str) -> ItemType | str | None:
     if kind := _TYPES.get(name):
         return kind
     if other := _OTHER_TYPES.get(name):
-        raise CannotSit(f"{other} questions are not supported")
+        raise unsupported_type(other)
     raise Unusable(f"the type {word!r:.60} is not supported; use one of {', '.join(_WORDS)}")
+
+
+def unsupported_type(name: str) -> CannotSit:
+    return CannotSit(f"{name} questions are not supported")
 
 
 def written_keys(keys: tuple[str, ...], kind: ItemType | None) -> tuple[ItemType, tuple[str, ...]]:

@@ -19,6 +19,12 @@ from simulee.tables.source import read_text
 # Each format's module in `formats/`, imported only when needed, and its extensions.
 FORMATS: dict[str, tuple[str, tuple[str, ...]]] = {
     "table": ("tabular", (*tables.SUFFIXES, ".txt")),
+    "d2l": ("d2l", (".csv", ".tsv", ".txt")),
+    "blackboard": ("blackboard", (".txt", ".tsv")),
+    "gift": ("gift", (".txt", ".gift")),
+    "aiken": ("lettered", (".txt",)),
+    "respondus": ("lettered", (".txt",)),
+    "word": ("word", (".docx",)),
     "xml": ("xml_banks", (".xml", ".qti")),
     "package": ("package", (".zip", ".imscc")),
 }

@@ -56,6 +56,20 @@ def test_keys_option(run):
     assert "* B. y" in run(bank, "--keys", "from-0")
 
 
+def test_column_options(run):
+    bank = 'Frage,A1,"A, 2",A3,Loesung\nWas?,x,y,z,B\n'
+    columns = ["question=Frage", 'options=A1,"A, 2"', "options=A3", "Answer = Loesung"]
+    assert "* B. y\n    C. z" in run(bank, *(f"--column={column}" for column in columns))
+    with pytest.raises(SimuleeError, match="question=Frage"):
+        run(bank, "--column", "Frage")
+
+
+def test_a_bank_that_cannot_be_sat_is_listed(run):
+    bank = "question,answer,image\nHow many?,4,a.png\n"
+    assert "0 items read, 1 skipped.\n\nSkipped:\n  line 2: it needs a picture" in run(bank)
+    assert "1 item read" in run(bank, "--ignore-media", "--format", "table")
+
+
 def test_text_stays_text(run):
     output = run("question,answer\n[bold]a[/x] \x1b]0;title\x07 \u202e,4\n")
     assert r"[bold]a[/x] \x1b]0;title\x07 \u202e" in output
@@ -68,4 +82,5 @@ def test_a_terminal_with_few_characters(run):
 def test_loads_no_heavy_library():
     code = "import sys, cluster.commands.check; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
-    assert not {b"torch", b"ray", b"polars", b"numpy", b"fastexcel"} & set(loaded.split())
+    heavy = {b"torch", b"ray", b"polars", b"numpy", b"fastexcel", b"lxml", b"docx"}
+    assert not heavy & set(loaded.split())

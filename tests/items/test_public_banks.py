@@ -42,3 +42,36 @@ def test_other_layouts(name, count, keys, warning):
 def test_an_empty_template():
     with pytest.raises(SimuleeError, match="has no items"):
         read_bank(SHARED / "formats/kahoot/scrum.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "skipped"),
+    [
+        ("aiken/aiken_errors.txt", "A B", 3),
+        ("aiken/questions.aiken.txt", "B A", 0),
+        ("blackboard_tsv/tortoiseshell.txt", "A A A B A A B C A A A C", 0),
+        ("d2l_csv/Sample_Question_Import_UTF8.csv", "", 7),
+        ("gift/questions.gift.txt", "A AC 3 Frog B A A", 2),
+        ("respondus/sampleQuestion.txt", "B B", 0),
+    ],
+)
+def test_text_formats(name, keys, skipped):
+    bank = read_bank(SHARED / "formats" / name)
+    assert (["".join(item.keys) for item in bank], len(bank.skipped)) == (keys.split(), skipped)
+
+
+def test_aiken_is_plain_text():
+    bank = read_bank(SHARED / "formats/aiken/questions.aiken.txt")
+    assert '<html class="cool"> & images' in bank.items[1].question
+
+
+def test_d2l_without_its_pictures():
+    bank = read_bank(SHARED / "formats/d2l_csv/Sample_Question_Import_UTF8.csv", ignore_media=True)
+    assert [(item.type, "".join(item.keys)[-8:]) for item in bank] == [
+        ("open", "key text"),
+        ("short_text", "answer 1"),
+        ("single_choice", "A"),
+        ("single_choice", "A"),
+        ("multiple_keys", "AC"),
+    ]
+    assert [entry.reason.split()[0] for entry in bank.skipped] == ["matching", "ordering"]

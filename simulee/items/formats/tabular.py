@@ -7,6 +7,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from simulee.errors import SimuleeError
 from simulee.items.columns import Chosen, Layout, bank_column_name, layout_of
 from simulee.items.draft import Draft, Entry, Note, Unusable
 from simulee.items.formats.rows import bank_records
+from simulee.items.formats.stray_html import without_html
 from simulee.items.item import Skipped
 from simulee.items.kinds import declared_type
 from simulee.tables import Record, column_name
@@ -95,9 +97,7 @@ def _draft(where: str, fields: dict[str, Any], chosen: Chosen) -> Draft | Note:
         place = zlib.crc32(question.encode(errors="replace")) % (len(distractors) + 1)
         options = (*distractors[:place], *keys, *distractors[place:])
         marked = tuple(range(place, place + len(keys)))
-    if question and (passage := _text(cells.get("passage"))):
-        question = f"{passage}\n\n{question}"
-    return Draft(
+    draft = Draft(
         where=where,
         question=question,
         id=_text(cells.get("id")),
@@ -110,6 +110,12 @@ def _draft(where: str, fields: dict[str, Any], chosen: Chosen) -> Draft | Note:
         tolerance=_text(cells.get("tolerance")),
         extra={name: _extra(fields[name]) for name in layout.extra},
     )
+    draft = without_html(draft)
+    if question and (text := _text(cells.get("passage"))):
+        passage = without_html(Draft(where, text))
+        question = f"{passage.question}\n\n{draft.question}"
+        return replace(draft, question=question, media=draft.media or passage.media)
+    return draft
 
 
 def _no_column(role: str, fields: dict[str, Any]) -> Unusable:
