@@ -62,6 +62,8 @@ class Choices:
             )
         except Unusable:
             text = f"names none of its options ({', '.join(self.labels[cell.item])}). {_REMEDY}"
+            if cell.item not in self._items:
+                text += "; add --bank if it is an option, or --values text if answers were typed"
         raise self._sheet.fault(cell, f"{cell.response!r:.60} {text}")
 
     def of_key(self, name: str, text: str) -> Ticks:

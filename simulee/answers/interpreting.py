@@ -41,6 +41,8 @@ def interpret(
     gaps = find_gaps(path, cells, answers, scored, sheet.wide, blank, notes)
     style = KeyStyle.AUTO if values in (None, "scores") else KeyStyle(str(values))
     choices = Choices(sheet, [c for c in answers if c not in gaps], items, keys, style)
+    if keys and not answers:
+        notes.append("The cells were read as scores, so the key changes none of them.")
     if choices.from_zero:
         notes.append("Numbered choices were counted from 0, so 0 is the first option.")
 
@@ -105,5 +107,5 @@ def _with_scores_apart(
 
 
 def _is_answer(text: str, item: Item | None) -> bool:
-    """ "N/A" and "-" are answers where an item offers them."""
+    """Even "N/A" and "-" are answers where an item offers them."""
     return is_filled(text) or bool(text and item and text in (item.options or item.keys))

@@ -29,6 +29,8 @@ class Key:
     def for_items(self, sheet: Sheet, items: dict[str, Item], notes: list[str]) -> dict[str, str]:
         """Each key under the sheet's name for its item."""
         keys = self._by_name(sheet, items, notes) if self.named else self._in_order(sheet, notes)
+        if not any(map(is_filled, keys.values())):
+            raise SimuleeError("--key gives no item of the table an answer. Fill in its keys.")
         return {name: text for name, text in keys.items() if is_filled(text)}
 
     def _by_name(self, sheet: Sheet, items: dict[str, Item], notes: list[str]) -> dict[str, str]:
@@ -85,9 +87,9 @@ def _written(text: str) -> Key:
 
 def _tabled(path: Path) -> Key:
     table = read_table(path, {*KNOWN, *_KEY_NAMES})
-    rows = table.read({str(i): i for i in range(len(table.names))}).drop("row").rows()
-    filled = [i for i, name in enumerate(table.names) if name or any(row[i] for row in rows)]
-    header, *rows = ([row[i] for i in filled] for row in (table.names, *rows))
+    body = table.read({str(i): i for i in range(len(table.names))}).drop("row").rows()
+    filled = [i for i, name in enumerate(table.names) if name or any(row[i] for row in body)]
+    header, *rows = ([row[i] for i in filled] for row in (table.names, *body))
     names = [squashed(name) for name in header]
     key, id_ = (
         next((names.index(name) for name in wanted if name in names), None)

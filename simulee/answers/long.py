@@ -3,7 +3,7 @@
 import polars as pl
 
 from simulee.answers.cells import Sheet, listing
-from simulee.answers.words import points, squashed
+from simulee.answers.words import points, says_summary, squashed
 from simulee.errors import SimuleeError
 from simulee.tables.frames import Table
 
@@ -34,12 +34,16 @@ def long_sheet(table: Table, roles: dict[str, int], notes: list[str]) -> Sheet:
             frame = frame.with_columns(response=response + typed)
     if unread := [n for i, n in enumerate(table.names) if n and i not in columns.values()]:
         notes.append(f"These columns were not read: {listing(unread, 20)}.")
-    for role in ("student", "item"):
-        if not (nameless := frame.filter(pl.col(role) == "")).is_empty():
-            raise SimuleeError(
-                f"{table.where(nameless['row'][0])}: the {role} is missing. Fill it in on every "
-                "row, or delete the row."
-            )
+    frame = _without_footers(table, frame, notes)
+    if (
+        names[roles["student"]] == "id"
+        and len(frame) > frame["item"].n_unique() > 1
+        and frame["student"].is_unique().all()
+    ):
+        raise SimuleeError(
+            f"{table.path}: no `id` has two rows, so it seems to number the rows. "
+            "Name the students' column with --column student=NAME."
+        )
     if "score" in roles and _are_totals(frame):
         raise SimuleeError(
             f"{table.path}: {table.names[roles['score']]!r} is the same on all of a student's "
@@ -48,6 +52,24 @@ def long_sheet(table: Table, roles: dict[str, int], notes: list[str]) -> Sheet:
     keys, maxima = (_for_each_item(table, frame, role) for role in ("key", "max"))
     items = frame["item"].unique(maintain_order=True).to_list()
     return Sheet(frame, items, table.where, False, keys, maxima)
+
+
+def _without_footers(table: Table, frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Only a remark or a total may lack a student or an item."""
+    nameless = (pl.col("student") == "") | (pl.col("item") == "")
+    odd = frame.filter(nameless)
+    for cells in odd.iter_rows(named=True):
+        row, written = cells.pop("row"), list(filter(None, cells.values()))
+        if len(written) > 1 and not any(map(says_summary, written[:2])):
+            raise SimuleeError(
+                f"{table.where(row)}: the {'item' if cells['student'] else 'student'} is missing. "
+                "Fill it in on every row, or delete the row."
+            )
+    if odd.is_empty():
+        return frame
+    first = table.place(odd["row"][0])
+    notes.append(f"Rows left out as remarks or totals: {len(odd):,} (the first is {first}).")
+    return frame.filter(~nameless)
 
 
 def _are_totals(frame: pl.DataFrame) -> bool:

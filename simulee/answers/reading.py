@@ -127,11 +127,12 @@ def _responses(path: Path, sheet: Sheet, marks: pl.DataFrame, notes: list[str]) 
     numbered = marks.select(written).with_row_index("mark")
     rows = sheet.frame.join(numbered, left_on=sheet.parts, right_on=written, maintain_order="left")
     rows = rows.select("row", "student").hstack(marks.drop("^written_.*$")[rows["mark"]])
-    if not sheet.wide and rows.select(pl.struct("student", "item").n_unique()).item() < len(rows):
+    if not sheet.wide and rows.select("student", "item").hash_rows().n_unique() < len(rows):
         rows = _without_repeats(sheet, rows, notes)
-    everyone = sheet.frame["student"].unique(maintain_order=True)
-    if len(unseen := everyone.filter(~everyone.is_in(rows["student"].unique().implode()))):
-        notes.append(f"These students have no responses, and were left out: {listing(unseen)}.")
+    if len(rows) < len(sheet.frame):
+        everyone = sheet.frame["student"].unique(maintain_order=True)
+        if len(unseen := everyone.filter(~everyone.is_in(rows["student"].unique().implode()))):
+            notes.append(f"These students were left out, with no responses: {listing(unseen)}.")
     return rows.select("item", "student", "status", "choice", "answer", "score")
 
 

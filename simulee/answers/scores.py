@@ -40,7 +40,7 @@ def _are_scores(
     marked = [item for item in items.values() if item.type is not ItemType.OPEN]
     if all(plain(cell.response) in PAIRED for cell in cells):  # TRUE and FALSE, or yes and no
         verdict = _words_are_scores(marked, keys)
-    elif sheet.maxima or (items and not marked):
+    elif (items and not marked) or _fit_maxima(sheet, cells, bool(marked or keys)):
         verdict = True
     else:
         verdict = _numbers_are_scores(cells, marked, keys)
@@ -53,6 +53,13 @@ def _are_scores(
             "(the number of the first option) or --values text",
         )
     return verdict
+
+
+def _fit_maxima(sheet: Sheet, cells: list[Cell], keyed: bool) -> bool:
+    """Stated maxima mean scores, unless a key could mark the numbers that exceed them."""
+    tops = ((cell, points(sheet.maxima.get(cell.item, ""))) for cell in cells)
+    beyond = any(top and (points(cell.response) or 0) > top for cell, top in tops)
+    return bool(sheet.maxima) and not (keyed and beyond)
 
 
 def _words_are_scores(items: list[Item], keys: Mapping[str, str]) -> bool | None:
@@ -73,7 +80,8 @@ def _numbers_are_scores(
             values[cell.item].add(value)
     seen = set().union(*values.values())
     right_or_wrong = sum(own <= {0, 1} for own in values.values())
-    if {points(key) for key in keys.values()} - {None, 1}:  # the key is in numbers too
+    numbered = {points(key) for key in keys.values()} - {None, 1}
+    if numbered and (numbered == {0} or not seen <= {0, 1}):  # the key is in the cells' terms
         return False
     if seen == {1} or (0 in seen and right_or_wrong > len(values) / 2):
         return True
@@ -101,11 +109,7 @@ def shares(sheet: Sheet, name: str, cells: Collection[Cell]) -> tuple[dict[str, 
             )
         values[cell.score] = value
     stated = points(sheet.maxima.get(name, ""))
-    # A 9 is believable above an 8 or a 5, but not above a 1.
-    usual = max((value for value in values.values() if not _is_code(value)), default=0)
-    for value in sorted(values.values()):
-        usual = value if usual < value <= 2 * usual else usual
-    top = stated or max(usual, 1)
+    top = stated or _highest(set(values.values()))
     for cell in scored:
         if not 0 <= values[cell.score] <= top:
             raise sheet.fault(
@@ -115,3 +119,13 @@ def shares(sheet: Sheet, name: str, cells: Collection[Cell]) -> tuple[dict[str, 
                 'column named "max points", and raise any negative score to 0',
             )
     return {text: value / top for text, value in values.items()}, top
+
+
+def _highest(values: set[float]) -> float:
+    """The top score, short of any code or slip: a 9 is believable above a 5, but not above a 1."""
+    if sorted(values)[:-1] == [0, 1] and max(values) > 3:
+        return 1
+    top = max((value for value in values if not _is_code(value)), default=0)
+    for value in sorted(values):
+        top = value if top < value <= 2 * top else top
+    return max(top, 1)

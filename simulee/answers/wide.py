@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 import polars as pl
 
 from simulee.answers.cells import Sheet, listing
-from simulee.answers.words import ROLES, is_filled, number_in, points, squashed
+from simulee.answers.words import ROLES, is_filled, number_in, points, says_summary, squashed
 from simulee.errors import SimuleeError
 from simulee.tables.frames import Table
 
@@ -22,8 +22,7 @@ _NOT_AN_ITEM = re.compile(
 )
 _KEY_ROW = {*ROLES["key"], "keys", "answers", "correctanswers", "solution", "solutions"}
 _MAX_ROW = {*ROLES["max"]} - {"max"}  # which is also a name
-_SUMMARY_ROW = re.compile(r"(overall|group|class|grand)?(average|mean|total|totals|sum|median)")
-_OUT_OF = re.compile(r"(.+?)\s*(?:\s/\s?([\d.,]+)|\(([\d.,]+) (?:points?|pts?|marks?)\))", re.S)
+_OUT_OF = re.compile(r"(.+?)\s*(?: /(\d+[.,]\d\d)|\(([\d.,]+) (?:points?|pts?|marks?)\))", re.S)
 _EDGE = 5  # rows at the top and the bottom, among which the key may be
 
 Expected = Callable[[Sequence[str]], Collection[str]]
@@ -50,13 +49,14 @@ def wide_sheet(table: Table, student: int | None, expected: Expected, notes: lis
 
     values = _values(grid)
     free = [i for i in range(len(names)) if i != student and i not in others]
-    named = {*named, *(names[i] for i in free if is_filled(keys.get(i, "")))}
-    items = free if matrix else _item_columns(free, names, values, named)
+    keys = {i: text for i, text in keys.items() if is_filled(text)}
+    items = free if matrix else _item_columns(free, names, values, named, keys)
     left = sorted({*range(len(names))} - {*items, student})
     if unread := [names[i] or f"column {i + 1}" for i in left if names[i] or any(values[i])]:
         notes.append(f"These columns were not read as items: {listing(unread, 20)}.")
     _check_header(table, [names[i] for i in items], [values[i] for i in items], student)
 
+    grid = _without_absentees(table, grid, items, notes)
     grid = grid.with_columns(student=_students(table, grid, student, notes))
     frame = grid.unpivot(
         [str(i) for i in items],
@@ -72,7 +72,7 @@ def wide_sheet(table: Table, student: int | None, expected: Expected, notes: lis
         ids.to_list(),
         table.where,
         wide=True,
-        keys={names[i]: keys[i] for i in items if is_filled(keys.get(i, ""))},
+        keys={names[i]: keys[i] for i in items if i in keys},
         maxima=maxima | {names[i]: out_of[i] for i in items if is_filled(out_of.get(i, ""))},
     )
 
@@ -108,8 +108,8 @@ def _shape(name: str) -> str:
 
 def _is_matrix(names: list[str], values: list[set[str]], height: int) -> bool:
     """Among nothing but 0, 1 and NA, even a column named "total" is an item."""
-    ids = squashed(names[0]) in ROLES["student"] and len(values[0] - {"NA"}) == height
-    return all(names) and not ids and all(texts <= {"0", "1", "NA"} for texts in values)
+    ids = squashed(names[0]) in ROLES["student"] and len(values[0] - {"NA", ""}) == height
+    return all(names) and not ids and all(texts <= {"0", "1", "NA", ""} for texts in values)
 
 
 def _student_column(
@@ -143,7 +143,7 @@ def _take_special_rows(
     for index, label in enumerate(map(_bare, written)):
         at_edge = index < _EDGE or index >= len(grid) - _EDGE
         kind = "key" if label in _KEY_ROW and at_edge else "maxima" if label in _MAX_ROW else None
-        if not (kind or _SUMMARY_ROW.fullmatch(label)):
+        if not (kind or says_summary(label)):
             continue
         row, *cells = grid.row(index)
         if kind and found[kind] not in ({}, dict(enumerate(cells))):
@@ -160,7 +160,11 @@ def _take_special_rows(
 
 
 def _item_columns(
-    free: list[int], names: list[str], values: list[set[str]], named: Collection[str]
+    free: list[int],
+    names: list[str],
+    values: list[set[str]],
+    named: Collection[str],
+    keyed: Collection[int],
 ) -> list[int]:
     if named:  # and their like, so that an item which the bank lacks is reported as one
         shapes = {_shape(name) for name in named}
@@ -168,10 +172,10 @@ def _item_columns(
     # Moodle puts "Question 1" and "Right answer 1" beside "Response 1".
     if responses := [i for i in free if _shape(names[i]) == "response0"]:
         return responses
-    numbered = [i for i in free if re.search(r"\d", names[i])]
+    numbered = {i for i in free if re.search(r"\d", names[i])}
     if len(numbered) > max(len(free) / 2, 1):
-        return numbered
-    return [i for i in free if _are_small(values[i])] or free
+        return [i for i in free if i in numbered or (i in keyed and _are_small(values[i]))]
+    return [i for i in free if (i in keyed if keyed else _are_small(values[i]))] or free
 
 
 def _are_small(values: set[str]) -> bool:
@@ -201,6 +205,17 @@ def _check_header(
             f"{table.path} has more than one column for: {listing(repeated)}. Give each item its "
             "own name, or add --bank so that only its items are read."
         )
+
+
+def _without_absentees(
+    table: Table, grid: pl.DataFrame, items: list[int], notes: list[str]
+) -> pl.DataFrame:
+    """A row with no answer at all is a footer, or a student who did not sit the test."""
+    empty = grid.select(pl.all_horizontal(pl.col(map(str, items)) == "")).to_series()
+    if count := empty.sum():
+        first = table.place(grid["row"].filter(empty)[0])
+        notes.append(f"Rows left out, as every answer is empty: {count:,} (the first is {first}).")
+    return grid.filter(~empty)
 
 
 def _students(table: Table, grid: pl.DataFrame, student: int | None, notes: list[str]) -> pl.Series:

@@ -9,48 +9,43 @@ from simulee.errors import SimuleeError
 from simulee.tables import column_name, half_width, parse_number
 from simulee.tables.frames import Table
 
-_PEOPLE = (
-    "student examinee candidate person respondent participant subject learner pupil testtaker user"
-)
-_SUFFIXES = ("id", "number", "no", "code", "")
+_PEOPLE = "student examinee candidate person respondent participant subject learner pupil user"
+
+
+def _with_ids(words: str) -> str:
+    suffixes = ("_id", "_number", "_no", "_code", "")
+    return " ".join(word + suffix for word in words.split() for suffix in suffixes)
+
+
 # Where a table has two names for one role, the earlier wins.
-ROLES = {
-    "student": [
-        *(person + suffix for person in _PEOPLE.split() for suffix in _SUFFIXES),
-        *"id idnumber sisid sid pid rollno rollnumber username login".split(),  # noqa: SIM905
-        *"studentname name fullname email emailaddress".split(),  # noqa: SIM905
-    ],
-    "item": [
-        *(word + s for word in ("item", "question", "problem", "task") for s in _SUFFIXES),
-        *("qid", "itemname", "questionname", "questiontext"),
-    ],
-    "choice": (  # noqa: SIM905
-        "choice response resp studentanswer studentresponse answergiven givenanswer selected "
-        "selectedoption selectedanswer chosen chosenoption option answervalue answer value"
-    ).split(),
-    "score": (  # noqa: SIM905
-        "score correct iscorrect itemscore points pointsearned mark marks credit right result "
-        "outcome"
-    ).split(),
-    "status": ["status"],
-    "key": "key answerkey correctanswer correctoption correctresponse rightanswer".split(),  # noqa: SIM905
-    "max": "max maximum maxscore maxpoints maxmark maxmarks pointspossible outof".split(),  # noqa: SIM905
+_ROLES = {
+    "student": f"{_with_ids(_PEOPLE)} test_taker id id_number sis_id sid pid roll_no roll_number "
+    "username login email email_address student_name name full_name",
+    "item": f"{_with_ids('item question problem task')} qid item_name question_name question_text",
+    "choice": "choice response resp student_answer student_response answer_given given_answer "
+    "selected selected_option selected_answer chosen chosen_option option answer value",
+    "score": "score correct is_correct item_score points points_earned mark marks credit right "
+    "result outcome",
+    "status": "status",
+    "key": "key answer_key correct_answer correct_option correct_response right_answer",
+    "max": "max maximum max_score max_points max_mark max_marks points_possible out_of",
 }
-KNOWN = {*ROLES["student"], *ROLES["item"]} | {
-    f"{word}_{suffix}" for word in (*_PEOPLE.split(), "item", "question") for suffix in _SUFFIXES
-}
+ROLES = {role: names.replace("_", "").split() for role, names in _ROLES.items()}
+# The names that mark a header row. The others' turn up in cells too.
+KNOWN = {name for role in ("student", "item") for name in (*ROLES[role], *_ROLES[role].split())}
 
 _OMITTED = {"omit", "omitted", "-", "--", "–", "—", "blank", "skipped", "no answer", "unanswered"}
 _NOT_GIVEN = {"not administered", "not presented", "not given", "not shown", "absent"}
 _NO_VALUE = {"na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "\\n", "."}
 _UNSCORED = {"unparsed", "truncated", "failed"}  # a simulated run's statuses
+_SUMMARY = re.compile(r"(overall|group|class|grand)?(average|mean|median|totals?|sum)")
 _RIGHT = ("true", "right", "correct", "yes", "✓", "✔")
 _WRONG = ("false", "wrong", "incorrect", "no", "✗", "✘")
 _SCORES = dict.fromkeys(_RIGHT, 1.0) | dict.fromkeys(_WRONG, 0.0)
 
 
 def squashed(heading: str) -> str:
-    """ "Student ID", "student.id" and "StudentID" are one name."""
+    """One name for "Student ID", "student.id" and "StudentID"."""
     return re.sub(r"[\W_]", "", column_name(heading))
 
 
@@ -91,6 +86,10 @@ def says_not_given(text: str) -> bool:
 
 def says_unscored(status: str) -> bool:
     return plain(status) in _UNSCORED
+
+
+def says_summary(label: str) -> bool:
+    return bool(_SUMMARY.fullmatch(squashed(label)))
 
 
 def is_filled(text: str) -> bool:

@@ -186,7 +186,8 @@ def _parquet(path: Path) -> Table:
     names = parquet_names(path)
 
     def load(wanted: Sequence[int]) -> pl.DataFrame:
-        return pl.DataFrame(map(_as_text, parquet_frame(path, [names[i] for i in wanted])))
+        frame = parquet_frame(path, [names[i] for i in wanted])
+        return pl.DataFrame([_as_text(column) for column in frame])
 
     return Table(path, [name.strip() for name in names], load, lambda row: f"row {row + 1}")
 

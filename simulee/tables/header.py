@@ -51,7 +51,7 @@ class Columns:
     headerless: Headerless | None
 
     def matches(self, row: Row) -> int:
-        return len({name for cell in row.cells if (name := self.name_of(cell)) in self.known})
+        return len({name for cell in {*row.cells} if (name := self.name_of(cell)) in self.known})
 
     def best(self, rows: list[Row]) -> int:
         return max(map(self.matches, rows[:HEADER_WITHIN]), default=0)

@@ -21,6 +21,7 @@ IRT = Path(__file__).parents[3] / "shared" / "data" / "irt"
         "Question ID;Is Correct;StudentID / q1;TRUE;ann / q2;FALSE;ann / q1;false;bo / q2;True;bo",
         "id,item,resp / ann,q1,1 / ann,q2,0 / bo,q1,0 / bo,q2,1 / bo,q2,1.0",
         '"","person","item","score" / 1,ann,q1,1 / 2,ann,q2,0 / 3,bo,q1,0 / 4,bo,q2,1',
+        "student,item,score / ann,q1,1 / ann,q2,0 / bo,q1,0 / bo,q2,1 / Total,,2 / Printed today",
         "student,q1,q2 / ann,1,0 / bo,0,1",
         "Quiz /  / Student: all,, / Name, q1 , q2 / ann, right ,wrong / ,, / bo,Incorrect,correct",
         '"","q1","q2" / "ann",1,0 / "bo",0,1',
@@ -148,6 +149,7 @@ def test_a_simulated_run(tmp_path, bank):
         ('student,q1 / "a,1 / b,0', {}, "line 2: a double quote"),
         ("student,item,score / a,q,1 / a,q,0", {}, "line 3: .* one item: a on q"),
         ("student,item,score / a,q,1 / a,,0", {}, "line 3: the item is missing"),
+        ("id,kid,item,score / 1,a,p,1 / 2,a,q,0 / 3,b,p,1", {}, "seems to number the rows"),
         ("student,item,got / a,q,1", {}, "--column score=NAME"),
         ("kid,item,score / a,q,1 / b,q,1", {}, "--column student=NAME"),
         ("item,kid,score / q,a,1 / q,b,1", {}, "--column student=NAME"),
@@ -165,6 +167,11 @@ def test_a_total_on_every_row_is_not_a_score(read):
     rows = " / ".join(f"s{s},q{q},A,{s + 2}" for s in range(3) for q in range(3))
     with pytest.raises(SimuleeError, match="like a total"):
         read(f"student,item,choice,score / {rows}")
+
+
+def test_a_wide_parquet_file_of_many_items(tmp_path):
+    pl.DataFrame({f"q{n}": [1, 0] for n in range(1100)}).write_parquet(tmp_path / "t.parquet")
+    assert len(read_answers(tmp_path / "t.parquet").responses) == 2200
 
 
 def test_the_limit_on_students_times_items(read, monkeypatch):

@@ -184,3 +184,25 @@ def test_codes_are_never_partial_credit(read, code):
 def test_doubts_and_mistakes_are_named(read, rows, options, message):
     with pytest.raises(SimuleeError, match=message):
         read(rows, **options)
+
+
+def test_a_slip_does_not_become_the_maximum(read):
+    with pytest.raises(SimuleeError, match="the score 11 is outside 0 to 1"):
+        read("id,q1,q2,q3 / a,1,0,1 / b,0,1,1 / c,11,1,0")
+
+
+@pytest.mark.parametrize("key", ["3,2", "CB"])
+def test_scores_stay_scores_beside_a_key(read, key):
+    sitting = read("id,q1,q2 / a,1,0 / b,0,1", key=key)
+    assert column(sitting) == {"a": [1, 0], "b": [0, 1]}
+    assert "read as scores" in notes(sitting)
+
+
+def test_points_in_headings_do_not_make_choices_scores(read):
+    assert column(read("id,q1 (2 points),q2 (2 points) / a,4,1", key="42")) == {"a": [1, 0]}
+
+
+def test_remarks_and_absentees_are_not_responses(read):
+    sitting = read("id,q1,q2,remarks / KEY,A,B,checked / a,A,A,late / b,,,ill / Printed today")
+    assert column(sitting) == {"a": [1, 0]}
+    assert "every answer is empty: 2 (the first is line 4)" in notes(sitting)
