@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from string import ascii_uppercase as LETTERS
 
@@ -67,12 +68,12 @@ class Choices:
         raise self._sheet.fault(cell, f"{cell.response!r:.60} {text}")
 
     def of_key(self, name: str, text: str) -> Ticks:
-        lettered = _read(text).get(KeyStyle.LETTER) and plain(text) not in PAIRED
-        for convention in [Convention(KeyStyle.LETTER, ())] * bool(lettered) + [self._convention]:
-            try:
+        conventions = [self._convention]
+        if KeyStyle.LETTER in _read(text) and plain(text) not in PAIRED:
+            conventions.insert(0, Convention(KeyStyle.LETTER, ()))  # whatever the students wrote
+        for convention in conventions:
+            with suppress(Unusable):
                 return self._ticks(name, text, convention)
-            except Unusable:
-                continue
         raise SimuleeError(
             f"The key of item {name!r:.60}, {text!r:.60}, is not clearly one of its options. "
             f"Write it as one of: {', '.join(self.labels[name])}."

@@ -7,21 +7,13 @@ from collections.abc import Callable, Collection, Sequence
 import polars as pl
 
 from simulee.answers.cells import Sheet, listing
-from simulee.answers.words import ROLES, is_filled, number_in, points, says_summary, squashed
+from simulee.answers.headings import bare, is_matrix, item_columns, other_columns, student_column
+from simulee.answers.words import ROLES, is_filled, number_in, says_summary, squashed
 from simulee.errors import SimuleeError
 from simulee.tables.frames import Table
 
-_NOT_AN_ITEM = re.compile(
-    "|".join(ROLES["student"])
-    + r"|(first|last|given|family|sur|middle|fore)name|class|section|group|school|teacher|cohort"
-    r"|institution|department|gender|sex|age|year|form|version|booklet|attempt|state|status|weight"
-    r"|timestamp|date|time|(start|end|completion)(time|date)|started(on)?|completed|submitted"
-    r"|timetaken|duration|ipaddress|comments?|notes?|rank|theta|ability|n(in)?correct|unnamed\d+"
-    r"|indexlevel\d+|(total|sum|raw|final|overall)?(total|sum|score|points|marks?|grade)"
-    r"|percent(age)?(correct|score)?|(total|score|grade|points)\d{2,}|"
-)
 _KEY_ROW = {*ROLES["key"], "keys", "answers", "correctanswers", "solution", "solutions"}
-_MAX_ROW = {*ROLES["max"]} - {"max"}  # which is also a name
+_MAX_ROW = {*ROLES["max"], "points", "marks"} - {"max"}  # which is also a name
 _OUT_OF = re.compile(r"(.+?)\s*(?: /(\d+[.,]\d\d)|\(([\d.,]+) (?:points?|pts?|marks?)\))", re.S)
 _EDGE = 5  # rows at the top and the bottom, among which the key may be
 
@@ -35,22 +27,18 @@ def wide_sheet(table: Table, student: int | None, expected: Expected, notes: lis
     names = [found[1] if found else n for n, found in zip(table.names, headings, strict=True)]
     maxima = {found[1]: found[2] or found[3] for found in headings if found}
     values = _values(grid)
-    matrix = student is None and _is_matrix(names, values, len(grid))
+    matrix = student is None and is_matrix(names, values, len(grid))
     named = expected([name for name in names if name])
-    others = {
-        i
-        for i, name in enumerate(names)
-        if not (matrix or name in named) and _NOT_AN_ITEM.fullmatch(_bare(name))
-    }
+    others = set() if matrix else other_columns(names, named)
     if student is None and not matrix:
-        student = _student_column(names, values, others, named, len(grid))
+        student = student_column(names, values, others, named, len(grid))
     labels = [] if student is None else [student]
     grid, keys, out_of = _take_special_rows(table, grid, [*labels, *sorted(others)], notes)
 
     values = _values(grid)
     free = [i for i in range(len(names)) if i != student and i not in others]
     keys = {i: text for i, text in keys.items() if is_filled(text)}
-    items = free if matrix else _item_columns(free, names, values, named, keys)
+    items = free if matrix else item_columns(free, names, values, named, keys)
     left = sorted({*range(len(names))} - {*items, student})
     if unread := [names[i] or f"column {i + 1}" for i in left if names[i] or any(values[i])]:
         notes.append(f"These columns were not read as items: {listing(unread, 20)}.")
@@ -58,18 +46,11 @@ def wide_sheet(table: Table, student: int | None, expected: Expected, notes: lis
 
     grid = _without_absentees(table, grid, items, notes)
     grid = grid.with_columns(student=_students(table, grid, student, notes))
-    frame = grid.unpivot(
-        [str(i) for i in items],
-        index=["row", "student"],
-        variable_name="item",
-        value_name="response",
-    )
-    ids = pl.Series([names[i] for i in items])
+    headed = {str(i): names[i] for i in items}
+    frame = grid.unpivot(list(headed), index=["row", "student"], value_name="response")
     return Sheet(
-        frame.with_columns(
-            item=ids.gather(pl.int_range(len(frame), eager=True) // max(len(grid), 1))
-        ),
-        ids.to_list(),
+        frame.with_columns(item=pl.col("variable").replace_strict(headed)).drop("variable"),
+        list(headed.values()),
         table.where,
         wide=True,
         keys={names[i]: keys[i] for i in items if i in keys},
@@ -93,40 +74,8 @@ def transposed(table: Table, item: int) -> Table:
     )
 
 
-def _bare(heading: str) -> str:
-    """Moodle heads its total "Grade/10.00"."""
-    return squashed(re.sub(r"/[\d.,]+$|\(.*\)$", "", heading))
-
-
 def _values(grid: pl.DataFrame) -> list[set[str]]:
     return [set(column.unique()) for column in grid.drop("row")]
-
-
-def _shape(name: str) -> str:
-    return re.sub(r"\d+", "0", squashed(name))
-
-
-def _is_matrix(names: list[str], values: list[set[str]], height: int) -> bool:
-    """Among nothing but 0, 1 and NA, even a column named "total" is an item."""
-    ids = squashed(names[0]) in ROLES["student"] and len(values[0] - {"NA", ""}) == height
-    return all(names) and not ids and all(texts <= {"0", "1", "NA", ""} for texts in values)
-
-
-def _student_column(
-    names: list[str], values: list[set[str]], others: set[int], named: Collection[str], height: int
-) -> int | None:
-    filled = [i for i, texts in enumerate(values) if any(texts)]
-    headed = {squashed(names[i]): i for i in reversed(filled) if i in others}
-    if found := [headed[name] for name in ROLES["student"] if name in headed]:
-        return next((i for i in found if "" not in values[i]), found[0])
-    if not filled or (name := names[first := filled[0]]) in named:
-        return None
-    if re.fullmatch(r"(unnamed\d+)?", squashed(name)):
-        return first
-    # Under a heading that we do not know, ids are told by how few of them repeat.
-    alone = sum(_shape(other) == _shape(name) for other in names) == 1
-    unlike = values[first] - set().union(*values[first + 1 :])
-    return first if first not in others and alone and len(unlike) > max(height / 2, 2) else None
 
 
 def _take_special_rows(
@@ -140,7 +89,7 @@ def _take_special_rows(
     written = grid.select(pl.coalesce(*texts, pl.lit(""))).to_series().to_list()
     found: dict[str, dict[int, str]] = {"key": {}, "maxima": {}}
     special = []
-    for index, label in enumerate(map(_bare, written)):
+    for index, label in enumerate(map(bare, written)):
         at_edge = index < _EDGE or index >= len(grid) - _EDGE
         kind = "key" if label in _KEY_ROW and at_edge else "maxima" if label in _MAX_ROW else None
         if not (kind or says_summary(label)):
@@ -157,32 +106,6 @@ def _take_special_rows(
         fate = f"read as the {kind}" if kind else "left out"
         notes.append(f"The row {written[index]!r} ({table.place(row)}) was {fate}.")
     return grid.filter(~pl.col("row").is_in(special)), found["key"], found["maxima"]
-
-
-def _item_columns(
-    free: list[int],
-    names: list[str],
-    values: list[set[str]],
-    named: Collection[str],
-    keyed: Collection[int],
-) -> list[int]:
-    if named:  # and their like, so that an item which the bank lacks is reported as one
-        shapes = {_shape(name) for name in named}
-        return [i for i in free if names[i] in named or _shape(names[i]) in shapes]
-    # Moodle puts "Question 1" and "Right answer 1" beside "Response 1".
-    if responses := [i for i in free if _shape(names[i]) == "response0"]:
-        return responses
-    numbered = {i for i in free if re.search(r"\d", names[i])}
-    if len(numbered) > max(len(free) / 2, 1):
-        return [i for i in free if i in numbered or (i in keyed and _are_small(values[i]))]
-    return [i for i in free if (i in keyed if keyed else _are_small(values[i]))] or free
-
-
-def _are_small(values: set[str]) -> bool:
-    """Scores and choices are; names and minutes are not."""
-    filled = list(filter(is_filled, values))
-    single = sum(len(text) == 1 for text in filled)
-    return not filled or single > len(filled) / 2 or any(points(text) in (0, 1) for text in filled)
 
 
 def _check_header(

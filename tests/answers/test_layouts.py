@@ -30,6 +30,7 @@ IRT = Path(__file__).parents[3] / "shared" / "data" / "irt"
         ",student,q1,q2,, / ,ann,100%,0%,, / ,bo,0%,100%,,",
         "Timestamp,Name,Student ID,Class,Female,q1,q2,q1 note,Total / 9:00,A,ann,1,1,1,0,,1 / "
         "9:01,B,bo,1,0,0,1,,1 / ,,Mean,,,0.5,0.5,,1",
+        "student,q1,q2,Part 1 total / Points,1,1,2 / ann,1,0,1 / bo,0,1,1",
         "item,ann,bo / q1,1,0 / q2,0,1",
     ],
 )
