@@ -6,25 +6,22 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
-from simulee.items.draft import Draft, Note, Unusable
-from simulee.items.item import ItemType, Skipped, Unsupported
+from simulee.items.building import MAX_CHARACTERS
+from simulee.items.draft import Draft, Entry, Note, Unusable
+from simulee.items.item import ItemType
 from simulee.items.markup import Text, joined
 
-Entry = Draft | Skipped | Note
 Answer = TypeVar("Answer")
 
 TEXT_ONLY = "Text that asks no question was left out; copy it into any item that needs it"
-ESSAY = "an essay with no reference answer"
-PATTERN = "a short answer that is matched by a pattern"
-OPEN_RANGE = "a numeric question whose range has only one end"
-OWN_RULES = "a question with scoring rules of its own"
+# Types that cannot be sat
+PATTERN = "pattern-matching"
+OPEN_RANGE = "one-sided range"
+OWN_RULES = "custom-scored"
+BLANKS = "multiple-blank"
 
 _PARTIAL = "Answers that earn partial credit count as wrong"
 _NUMBER = re.compile(r"[-+]?(\d{1,99}([.,]\d{0,99})?|[.,]\d{1,99})([eE][-+]?\d{1,3})?", re.ASCII)
-
-
-class CannotSit(Exception):
-    """Names the type of a well-formed question that cannot be sat."""
 
 
 class Key(NamedTuple):
@@ -54,10 +51,10 @@ def entries(
     """One question as a draft with its notes, or the reason that it is left out."""
     try:
         question, key = read()
-    except CannotSit as kind:
-        yield Unsupported(where, f"it is {kind}, which simulated students cannot sit")
+        if len(question.text) > MAX_CHARACTERS:  # or a huge passage is kept once for every item
+            raise Unusable(f"it has more than {MAX_CHARACTERS:,} characters; shorten it")
     except Unusable as reason:
-        yield Skipped(where, str(reason))
+        yield reason.at(where)
     else:
         yield Draft(
             where,
@@ -112,9 +109,7 @@ def numeric_key(credits: Sequence[tuple[Span, Decimal]]) -> Key:
 
 
 def essay_key(reference: str) -> Key:
-    if not reference:
-        raise CannotSit(ESSAY)
-    return Key(ItemType.OPEN, (reference,))
+    return Key(ItemType.OPEN, (reference,) if reference else ())
 
 
 def check_options(ids: Sequence[str], keyed: Sequence[str]) -> None:

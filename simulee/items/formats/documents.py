@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from simulee.items.draft import Draft, Note
+from simulee.items.draft import Draft, Entry, Note
 from simulee.items.formats import moodle_xml, qti12, qti21, qti21_tests
-from simulee.items.formats.credit import Entry
+from simulee.items.formats.graded import with_titles_as_ids
 from simulee.items.formats.safe_xml import Document
 
 TESTS = ("assessmentTest", "assessmentSection")
@@ -34,7 +34,10 @@ def read(
             files.append(list(qti12.read(document, present)))
         elif document.name not in in_tests:
             files.append(list(qti21_tests.read(document, by_name, find, fetch, done)))
-    return _with_unique_ids(list(_without_copies(files)))
+    for document in by_name.values():
+        if document.name not in done:  # tests that name each other
+            files.append(list(qti21_tests.read(document, by_name, find, fetch, done)))
+    return with_titles_as_ids(_with_unique_ids(list(_without_copies(files))))
 
 
 def _without_copies(files: list[list[Entry]]) -> Iterator[Entry]:
@@ -51,10 +54,9 @@ def _without_copies(files: list[list[Entry]]) -> Iterator[Entry]:
 
 
 def _with_unique_ids(entries: list[Entry]) -> Iterator[Entry]:
-    """A repeated id is only a name, so its items get ids from their content."""
+    """A repeated id is only a name, so its items go by their titles or content."""
     counts = Counter(entry.id for entry in entries if isinstance(entry, Draft))
     for entry in entries:
         if isinstance(entry, Draft) and entry.id and counts[entry.id] > 1:
-            named = {} if entry.extra.get("name") == entry.id else {"source_id": entry.id}
-            entry = replace(entry, id="", extra={**entry.extra, **named})
+            entry = replace(entry, id="", extra={**entry.extra, "source_id": entry.id})
         yield entry

@@ -7,21 +7,23 @@ from functools import partial
 
 from lxml.etree import _Element as Element
 
-from simulee.items.draft import Note, Unusable
+from simulee.items.draft import Entry, Note, Unusable
 from simulee.items.formats import credit
-from simulee.items.formats.credit import CannotSit, Entry, Key, Span, number
+from simulee.items.formats.credit import Key, Span, number
+from simulee.items.formats.graded import FULL_CREDIT
 from simulee.items.formats.safe_xml import Document, text_of
+from simulee.items.kinds import unsupported_type
 from simulee.items.markup import Text, html_to_text, plain_text
 from simulee.items.media import PICTURE
 
 _OTHER_TYPES = {
-    "a matching question": "matching match ddmatch randomsamatch",
-    "a cloze question": "cloze multianswer",
-    "a calculated question": "calculated calculatedsimple calculatedmulti formulas stack",
-    "a question with dropdowns": "gapselect",
-    "a question with several blanks": "gapfill",
-    "a drag-and-drop question": "ddwtos ddimageortext ddmarker",
-    "an ordering question": "ordering",
+    "matching": "matching match ddmatch randomsamatch",
+    "cloze": "cloze multianswer",
+    "calculated": "calculated calculatedsimple calculatedmulti formulas stack",
+    "dropdown": "gapselect",
+    credit.BLANKS: "gapfill",
+    "drag-and-drop": "ddwtos ddimageortext ddmarker",
+    "ordering": "ordering",
     credit.PATTERN: "regexp pmatch",
 }
 _TYPE_NAMES = {word: name for name, words in _OTHER_TYPES.items() for word in words.split()}
@@ -40,9 +42,9 @@ def read(document: Document) -> Iterator[Entry]:
             yield Note(where, credit.TEXT_ONLY)
         else:
             tags = [text_of(tag) for tag in question.iterfind("tags/tag/text")]
-            extra = {"name": name, "category": category, "tags": ", ".join(tags)}
+            extra = {"title": name, "category": category, "tags": ", ".join(tags)}
             extra["unit"] = text_of(question, "units/unit/unit_name")
-            item_id = text_of(question, "idnumber") or name
+            item_id = text_of(question, "idnumber")
             yield from credit.entries(where, item_id, extra, partial(_question, question, kind))
 
 
@@ -68,8 +70,9 @@ def _question(question: Element, kind: str) -> tuple[Text, Key]:
             return stem, _numerical(answers)
         case "essay":
             key = credit.essay_key(_text(question.find("graderinfo"), markup).text)
-            return stem, key._replace(notes=("The notes for graders serve as reference answer",))
-    raise CannotSit(_TYPE_NAMES.get(kind, f"a question of the type {kind!r:.40}"))
+            note = "An essay's notes for graders were taken as its reference answer"
+            return stem, key._replace(notes=(note,) if key.answers else ())
+    raise unsupported_type(_TYPE_NAMES.get(kind, f"{kind!r:.40}"))
 
 
 def _text(holder: Element | None, inherited: str) -> Text:
@@ -93,26 +96,29 @@ def _fractions(answers: list[Element], several: bool = False) -> list[Decimal]:
         number(answer.get("fraction") or "0") or 100 * number(text_of(answer, "fraction") or "0")
         for answer in answers
     ]
-    if not several and 0 < max(fractions, default=0) < 99:
+    if not several and 0 < max(fractions, default=0) < FULL_CREDIT:
         raise Unusable("no answer earns full credit; give the right one 100%")
     return fractions
 
 
 def _true_false(answers: list[Element]) -> Key:
     words = [text_of(answer, "text").lower() for answer in answers]
-    key = credit.choice_key([Text("True"), Text("False")], _fractions(answers), several=False)
-    if len(key.marked) > 1 or len(answers) > 2:
+    right = [fraction >= FULL_CREDIT for fraction in _fractions(answers)]
+    if right.count(True) != 1 or len(answers) > 2:
         raise Unusable("a true/false question needs two answers, one of them right; mend it")
-    word = words[key.marked[0]]
-    if word in ("true", "false"):
-        return key._replace(marked=(int(word == "false"),))
+    word = words[right.index(True)]
     # Old exports translate the words, and Moodle then goes by their order.
-    return key._replace(notes=("Answers are not named true and false; the first is read as true",))
+    named = word in ("true", "false")
+    true = word == "true" if named else right[0]
+    credits = [Decimal(true), Decimal(not true)]
+    key = credit.choice_key([Text("True"), Text("False")], credits, several=False)
+    note = "Answers are not named true and false, so the first was read as true"
+    return key._replace(notes=() if named else (note,))
 
 
 def _short_answer(answers: list[Element], cased: bool) -> Key:
     written = list(zip((text_of(a, "text") for a in answers), _fractions(answers), strict=True))
-    notes = ["The bank asks for exact capitals, which marking here may not"] * cased
+    notes = ["The bank asks for exact capitals, and scoring does not"] * cased
     literal = []
     for answer, fraction in written:
         pieces = [piece.strip() for piece in _WILDCARD.split(answer) if piece.strip()]
@@ -122,7 +128,7 @@ def _short_answer(answers: list[Element], cased: bool) -> Key:
             notes.append("Wildcards (*) in answers are not applied")
     best = max((fraction for answer, fraction in written if answer), default=0)
     if best > max((fraction for _, fraction in literal), default=0):
-        raise CannotSit(credit.PATTERN)
+        raise unsupported_type(credit.PATTERN)
     key = credit.text_key(literal)
     return key._replace(notes=(*key.notes, *dict.fromkeys(notes)))
 
@@ -131,7 +137,7 @@ def _numerical(answers: list[Element]) -> Key:
     spans = []
     for answer, fraction in zip(answers, _fractions(answers), strict=True):
         value = text_of(answer, "text") or text_of(answer)
-        if value == "*" and fraction >= 99:
+        if value == "*" and fraction >= FULL_CREDIT:
             raise Unusable("any number earns full credit; give the right one")
         if value != "*" and fraction > 0:
             margin = number(text_of(answer, "tolerance") or "0")

@@ -6,10 +6,9 @@ from pathlib import Path, PurePosixPath
 from lxml.etree import _Element as Element
 
 from simulee.errors import SimuleeError
-from simulee.items.draft import Note, Unusable
+from simulee.items.draft import Entry, Note, Unusable
 from simulee.items.formats import documents, qti21, safe_xml
 from simulee.items.formats.archive import Archive
-from simulee.items.formats.credit import Entry
 from simulee.items.formats.safe_xml import Document, Malformed
 from simulee.items.item import Skipped
 from simulee.items.markup import Text, html_to_text, plain_text

@@ -6,26 +6,27 @@ from functools import partial
 
 from lxml.etree import _Element as Element
 
-from simulee.items.draft import Note, Unusable
+from simulee.items.draft import CannotSit, Entry, Note, Unusable
 from simulee.items.formats import credit, qti12_rules
-from simulee.items.formats.credit import CannotSit, Entry, Key
+from simulee.items.formats.credit import Key
 from simulee.items.formats.safe_xml import Document, text_of
+from simulee.items.kinds import unsupported_type
 from simulee.items.markup import BLANK, Text, html_to_text, joined, plain_text
 from simulee.items.media import PICTURE, SOUND, VIDEO, media_at, stand_in
 
 _TYPE_FIELDS = ("question_type", "cc_profile", "bbmd_questiontype", "qmd_questiontype")
 # Platforms write these with the same elements as a plain choice or blank; only the name tells.
 _OTHER_TYPES = {
-    "matching": "a matching question",
-    "ordering": "an ordering question",
-    "categori": "a sorting question",
-    "multipleblanks|blankplus|multishort": "a question with several blanks",
-    "dropdown|jumbled": "a question with dropdowns",
-    "calculated|arithmetic|significantfigures|formula": "a calculated question",
-    "hotspot": "a hotspot question",
-    "fileupload|fileresponse": "a file upload",
-    "likert|opinion": "an opinion scale",
-    "quizbowl": "a quiz bowl question",
+    "matching": "matching",
+    "ordering": "ordering",
+    "categori": "sorting",
+    "multipleblanks|blankplus|multishort": credit.BLANKS,
+    "dropdown|jumbled": "dropdown",
+    "calculated|arithmetic|significantfigures|formula": "calculated",
+    "hotspot": "hotspot",
+    "fileupload|fileresponse": "file-upload",
+    "likert|opinion": "survey",
+    "quizbowl": "quiz bowl",
 }
 _RESPONSES = ("response_lid", "response_str", "response_num", "response_xy", "response_grp")
 _MEDIA = {"matimage": PICTURE, "matapplet": PICTURE, "mataudio": SOUND, "matvideo": VIDEO}
@@ -59,7 +60,7 @@ def read(document: Document, present: set[str]) -> Iterator[Entry]:
             if item.get("ident") not in stimuli:
                 yield Note(where, credit.TEXT_ONLY)
             continue
-        extra = {"name": title, "category": _category(item)}
+        extra = {"title": title, "category": _category(item)}
         extra |= {"topic": fields.get("qmd_topic", ""), "tags": fields.get("bbmd_keywords", "")}
         item_id = item.get("ident") or fields.get("bbmd_asi_object_id", "")
         question = partial(_question, item, kind, passages, fields)
@@ -117,7 +118,7 @@ def _question(
 ) -> tuple[Text, Key]:
     for pattern, name in _OTHER_TYPES.items():
         if kind and re.search(pattern, kind):
-            raise CannotSit(name)
+            raise unsupported_type(name)
     key = _key(item, kind)
     shared = passages.before(item, fields.get("parent_stimulus_item_ident"))
     return joined([*shared, _shown(item)]), key
@@ -129,13 +130,13 @@ def _key(item: Element, kind: str) -> Key:
         raise Unusable("it has no options and no place for an answer; add them")
     response = responses[0]
     if response.tag == "response_xy" or item.find(".//render_hotspot") is not None:
-        raise CannotSit("a hotspot question")
+        raise unsupported_type("hotspot")
     if response.get("rcardinality", "").lower() == "ordered":
-        raise CannotSit("an ordering question")
+        raise unsupported_type("ordering")
     labels = list(response.iter("response_label"))
     is_choice = response.tag == "response_lid" and response.find(".//render_fib") is None
     if response.tag == "response_grp" or (is_choice and len(responses) > 1):
-        raise CannotSit("a matching question, or one with several parts")
+        raise unsupported_type("matching and multi-part")
     if is_choice:
         several = response.get("rcardinality", "").lower() == "multiple"
         several |= bool(re.search("multiple(answer|response)|multiselect", kind))
@@ -143,7 +144,7 @@ def _key(item: Element, kind: str) -> Key:
         fixed = [n for n, label in enumerate(labels) if label.get("rshuffle", "").lower() == "no"]
         return credit.choice_key(list(map(_option, labels)), credits, several, fixed)
     if len(responses) > 1 or len(labels) > 1:
-        raise CannotSit("a question with several blanks")
+        raise unsupported_type(credit.BLANKS)
     essay = re.search("essay|longanswer|shortresponse", kind)
     if essay or not (kind or qti12_rules.is_scored(item)):
         holders = [holder for path in _REFERENCE_ANSWERS for holder in item.iterfind(path)]
@@ -192,7 +193,7 @@ def _materials(holder: Element) -> Text:
 def _piece(element: Element) -> Text:
     tag, source, address = element.tag, element.text or "", element.get("uri", "")
     if tag in ("matref", "material_ref") or (tag == "mattext" and address and not source.strip()):
-        raise CannotSit("a question whose text is kept elsewhere")
+        raise CannotSit("its text is linked from elsewhere, and such links are not followed")
     if tag in _MEDIA or (tag == "matapplication" and (address or source.strip())):
         kind = _MEDIA.get(tag) or media_at(address) or PICTURE
         return Text(stand_in(kind), kind)

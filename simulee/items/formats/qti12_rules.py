@@ -9,8 +9,9 @@ from lxml.etree import _Element as Element
 
 from simulee.items.draft import Unusable
 from simulee.items.formats import credit
-from simulee.items.formats.credit import CannotSit, Key, Span, number
+from simulee.items.formats.credit import Key, Span, number
 from simulee.items.formats.safe_xml import text_of
+from simulee.items.kinds import unsupported_type
 
 _FULL = Decimal(100)
 _MAX_OPTIONS = 200  # every rule is tried on every option
@@ -49,12 +50,12 @@ def written_key(item: Element, numeric: bool) -> Key:
     rules = [rule for rule in _rules(item) if rule.points > 0]
     tests = [(test, rule.points) for rule in rules for test in _tests(rule.condition)]
     if any(_negated(test) for test, _ in tests):
-        raise CannotSit(credit.OWN_RULES)
+        raise unsupported_type(credit.OWN_RULES)
     if numeric or any(test.tag in _LOWER + _UPPER for test, _ in tests):
         return credit.numeric_key([(s, r.points) for r in rules for s in _spans(r.condition)])
     is_regexp = any(text_of(flag).lower() == "yes" for flag in item.iter("answer_is_regexp"))
     if is_regexp or any(test.tag != "varequal" for test, _ in tests):
-        raise CannotSit(credit.PATTERN)
+        raise unsupported_type(credit.PATTERN)
     return credit.text_key([(text_of(test), points) for test, points in tests])
 
 
@@ -69,7 +70,7 @@ def _rules(item: Element) -> list[_Rule]:
             if re.search("incorrect|wrong|feedback|penalty", variable):
                 continue
             if action not in ("set", "add", "subtract"):
-                raise CannotSit(credit.OWN_RULES)
+                raise unsupported_type(credit.OWN_RULES)
             if credit.is_number(value) or value.endswith(".max"):
                 points = _FULL if value.endswith(".max") else number(value)
                 points *= -1 if action == "subtract" else 1
@@ -113,7 +114,7 @@ def _named(condition: Element) -> list[tuple[str, bool]]:
     """The options that a condition mentions, each with whether it must be chosen."""
     tests = _tests(condition)
     if any(test.tag != "varequal" for test in tests):
-        raise CannotSit(credit.OWN_RULES)
+        raise unsupported_type(credit.OWN_RULES)
     return [(text_of(test), not _negated(test)) for test in tests if text_of(test)]
 
 
@@ -152,18 +153,18 @@ def _shares(rules: list[_Rule], ids: list[str]) -> list[Decimal]:
         if rule.points == best > 0 and len(named) > 1:
             chosen = {name for name, wanted in named if wanted}
             if not _holds(rule.condition, chosen, several=True):
-                raise CannotSit(credit.OWN_RULES)
+                raise unsupported_type(credit.OWN_RULES)
             keys.add(frozenset(chosen))
     if keys := keys - {frozenset()}:
         key = keys.pop()
         singles = {n[0][0] for r, n in mentions if r.points == best and len(n) == 1 and n[0][1]}
         if keys or singles - key:
-            raise CannotSit(credit.OWN_RULES)
+            raise unsupported_type(credit.OWN_RULES)
         return [Decimal(name in key) for name in ids]
     shares = dict.fromkeys(ids, Decimal(0))
     for rule, named in mentions:
         if len(named) > 1 and rule.points > 0 and any(wanted for _, wanted in named):
-            raise CannotSit(credit.OWN_RULES)
+            raise unsupported_type(credit.OWN_RULES)
         if len(named) == 1 and named[0][0] in shares:
             shares[named[0][0]] += rule.points if named[0][1] else -rule.points
     return list(shares.values())
@@ -181,7 +182,7 @@ def _spans(condition: Element) -> Iterator[Span]:
     if lows and highs and condition.tag != "or":
         yield Span(max(lows), min(highs))
     elif lows or highs:
-        raise CannotSit(credit.OPEN_RANGE)
+        raise unsupported_type(credit.OPEN_RANGE)
     else:
         for child in condition.iterchildren("varequal", "and", "or"):
             yield from _spans(child)

@@ -6,25 +6,26 @@ from functools import partial
 
 from lxml.etree import _Element as Element
 
-from simulee.items.draft import Note
+from simulee.items.draft import Entry, Note
 from simulee.items.formats import credit, qti21_rules
-from simulee.items.formats.credit import CannotSit, Entry, Key
+from simulee.items.formats.credit import Key
 from simulee.items.formats.safe_xml import Document
+from simulee.items.kinds import unsupported_type
 from simulee.items.markup import BLANK, Text, html_to_text, joined
 
 # Gives the passage at an address that is written in the named file.
 Fetch = Callable[[str, str], Text]
 
 _OTHER_TYPES = {
-    "a matching question": "match associate graphicAssociate",
-    "an ordering question": "order graphicOrder",
-    "a drag-and-drop question": "gapMatch graphicGapMatch positionObject",
-    "a question with dropdowns": "inlineChoice",
-    "a hotspot question": "hotspot selectPoint",
-    "a question answered by selecting text": "hottext",
-    "a slider": "slider",
-    "a drawing": "drawing",
-    "a file upload": "upload",
+    "matching": "match associate graphicAssociate",
+    "ordering": "order graphicOrder",
+    "drag-and-drop": "gapMatch graphicGapMatch positionObject",
+    "dropdown": "inlineChoice",
+    "hotspot": "hotspot selectPoint",
+    "select-the-text": "hottext",
+    "slider": "slider",
+    "drawing": "drawing",
+    "file-upload": "upload",
 }
 _TYPE_NAMES = {
     f"{word}Interaction": name for name, words in _OTHER_TYPES.items() for word in words.split()
@@ -59,7 +60,7 @@ def read(
     if not interactions:
         yield Note(where, credit.TEXT_ONLY)
         return
-    extra = {"name": title, "category": section}
+    extra = {"title": title, "category": section}
     question = partial(_question, document, interactions, fetch, shared)
     yield from credit.entries(where, item.get("identifier", ""), extra, question)
 
@@ -111,15 +112,15 @@ def _check_type(item: Element, tags: list[str]) -> None:
         item.find("templateProcessing/*") is not None
         or item.find("templateDeclaration") is not None
     ):
-        raise CannotSit("a calculated question")
+        raise unsupported_type("calculated")
     if item.get("adaptive") in ("true", "1"):
-        raise CannotSit("an adaptive question")
+        raise unsupported_type("adaptive")
     for tag in tags:
         if tag not in ("choiceInteraction", "textEntryInteraction", "extendedTextInteraction"):
-            raise CannotSit(_TYPE_NAMES.get(tag, "a question with a custom interaction"))
+            raise unsupported_type(_TYPE_NAMES.get(tag, "custom"))
     if len(tags) > 1:
         blanks = set(tags) == {"textEntryInteraction"}
-        raise CannotSit(f"a question with several {'blanks' if blanks else 'parts'}")
+        raise unsupported_type(credit.BLANKS if blanks else "multi-part")
 
 
 def _replace(element: Element, tag: str, text: str) -> None:

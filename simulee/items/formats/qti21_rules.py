@@ -1,18 +1,21 @@
 """A QTI 2 item's key. It may be declared, mapped to points or written into rules, or all three."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
 from lxml.etree import _Element as Element
 
-from simulee.items.draft import Unusable
+from simulee.items.draft import CannotSit, Unusable
 from simulee.items.formats import credit
-from simulee.items.formats.credit import CannotSit, Key, Span, number
+from simulee.items.formats.credit import Key, Span, number
 from simulee.items.formats.safe_xml import text_of
+from simulee.items.kinds import unsupported_type
 
-_MAXIMUM = Decimal("Infinity")  # whatever MAXSCORE holds, nothing earns more
+_MAXIMUM = Decimal(10**6)  # stands for MAXSCORE, which nothing exceeds
 _EQUALITIES = ("match", "stringMatch", "equal", "equalRounded")
+_SUMS = ("sum", "variable", "baseValue")
 _BOUNDS = ("gte", "gt", "lte", "lt")
 
 
@@ -35,15 +38,19 @@ def option_credits(
     points = {answer.value: answer.points for answer in reversed(answers)}
     otherwise = number(response.mapping.get("defaultValue", "0")) if response.mapped else Decimal(0)
     credits = [points.get(name, otherwise) for name in ids]
-    least = min(c for c in [*credits, _MAXIMUM] if c > 0) if several else max(credits, default=0)
-    response.check([name for name, c in zip(ids, credits, strict=True) if c >= least])
+    best = max(credits, default=0)
+    rewarded = {n for n, c in zip(ids, credits, strict=True) if c > 0 and (several or c == best)}
+    if not rewarded.issuperset(response.correct):
+        raise Unusable("its correct response is not what its scoring rewards; mend one of them")
+    if several and response.correct:  # a mapping may also give something for a near miss
+        credits = [Decimal(name in response.correct) for name in ids]
     return credits, several
 
 
 def written_key(item: Element, interaction: Element) -> Key:
     response = _Response(item, interaction)
     if response.declaration.get("cardinality", "single") != "single":
-        raise CannotSit("a question with several blanks")
+        raise unsupported_type(credit.BLANKS)
     answers = response.answers(several=False)
     if response.declaration.get("baseType") in ("float", "integer"):
         return credit.numeric_key([(_span(answer), answer.points) for answer in answers])
@@ -80,7 +87,7 @@ class _Response:
             ]
         try:
             if several and not self.correct and self.item.find(".//responseIf") is not None:
-                raise CannotSit(credit.OWN_RULES)
+                raise unsupported_type(credit.OWN_RULES)
             if not several and (scored := list(self._scored())):
                 return scored
         except CannotSit:
@@ -89,13 +96,13 @@ class _Response:
         test = next(self.item.iter("equal", "equalRounded"), None)
         return [_Answer(value, Decimal(1), test) for value in self.correct]
 
-    def check(self, rewarded: list[str]) -> None:
-        if not set(self.correct) <= set(rewarded):
-            raise Unusable("its correct response is not what its scoring rewards; mend one of them")
-
     def _scored(self) -> Iterator[_Answer]:
         for branch in self.item.iter("responseIf", "responseElseIf"):
-            for change in branch.iterfind("setOutcomeValue[@identifier='SCORE']"):
+            for change in branch.iterchildren("setOutcomeValue"):
+                if not re.fullmatch("(que_)?score", change.get("identifier", ""), re.I):
+                    continue
+                if any(part.tag not in _SUMS for part in change.iterdescendants()):
+                    raise unsupported_type(credit.OWN_RULES)
                 value = next(change.iter("baseValue"), None)
                 points = Decimal(0) if value is None else number(text_of(value))
                 if change.find(".//variable[@identifier='MAXSCORE']") is not None:
@@ -110,12 +117,12 @@ class _Response:
         elif test.tag == "and" and [child.tag in _BOUNDS for child in test] == [True, True]:
             ends = dict(map(self._bound, test))
             if len(ends) < 2:
-                raise CannotSit(credit.OPEN_RANGE)
+                raise unsupported_type(credit.OPEN_RANGE)
             yield _Answer(Span(ends["low"], ends["high"]), points)
         elif test.tag in _EQUALITIES:
             yield from (_Answer(value, points, test) for value in self._compared_with(test))
         else:
-            raise CannotSit(credit.OPEN_RANGE if test.tag in _BOUNDS else credit.OWN_RULES)
+            raise unsupported_type(credit.OPEN_RANGE if test.tag in _BOUNDS else credit.OWN_RULES)
 
     def _bound(self, test: Element) -> tuple[str, Decimal]:
         value = number("".join(self._compared_with(test)))
@@ -124,7 +131,7 @@ class _Response:
     def _compared_with(self, test: Element) -> list[str]:
         others = [x for x in test if (x.tag, x.get("identifier")) != ("variable", self.name)]
         if len(test) != 2 or [other.tag for other in others] not in (["correct"], ["baseValue"]):
-            raise CannotSit(credit.OWN_RULES)
+            raise unsupported_type(credit.OWN_RULES)
         return self.correct if others[0].tag == "correct" else [text_of(others[0])]
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from lxml.etree import _Element as Element
 
+from simulee.items.draft import Entry
 from simulee.items.formats import qti21
-from simulee.items.formats.credit import Entry
 from simulee.items.formats.safe_xml import Document
 from simulee.items.item import Skipped
 from simulee.items.markup import Text
@@ -40,6 +40,7 @@ def read(
     def texts(context: _Context) -> list[Text]:
         return [rubric_text(rubric, file) for rubric, file in context.rubrics]
 
+    done.add(test.name)
     stack = [(test, test.root, _Context())]
     while stack:
         document, element, context = stack.pop()
@@ -48,10 +49,10 @@ def read(
         elif element.tag in _LINKS:
             address = element.get("href", "")
             name = find(address, document.name)
-            if name is None:
-                reason = f"the test names {address!r:.80}, which is not here; export them together"
+            if name is None or name not in documents:
+                reason = f"the test names {address!r:.80}, which is missing or unreadable"
                 yield Skipped(document.place(element), reason)
-            elif name in documents and name not in done:
+            elif name not in done:
                 done.add(name)
                 stack.append((documents[name], documents[name].root, context))
         else:

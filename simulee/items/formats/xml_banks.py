@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simulee.errors import SimuleeError
-from simulee.items.draft import Unusable
+from simulee.items.draft import Entry, Unusable
 from simulee.items.formats import documents, package, qti21, safe_xml
 from simulee.items.formats.archive import read_bytes
-from simulee.items.formats.credit import Entry
 from simulee.items.formats.safe_xml import Document
 from simulee.items.markup import Text
 
