@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from cluster.commands.analyse import analyse
 from cluster.commands.check import check
 from cluster.commands.evaluate import evaluate
 from cluster.commands.simulate import simulate
@@ -16,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (check, simulate, evaluate):
+for command in (check, simulate, analyse, evaluate):
     app.command()(command)
 
 

@@ -4,14 +4,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import polars as pl
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
 from actors.placement import Seats
 from cluster.terminal import clipped, printable
+from simulee.analysis.flags import Flag
 from simulee.engine.hardware import Hardware
 from simulee.items import Bank
+from simulee.report import PAGE
 from simulee.runs import Run
 
 MOST_ROWS = 40
@@ -38,20 +41,55 @@ def show_pool(pairs: Sequence[Seats], hardware: Hardware) -> None:
 def show_run(run: Run, out: Path) -> None:
     failed = run.items.drop_nulls("error").select("id", "error").rows()
     _say_some([f"Failed {item}: {error}." for item, error in failed], "items.csv")
-    width = None if sys.stdout.isatty() else 100
-    console = Console(markup=False, emoji=False, highlight=False, width=width)
-    console.print(_item_table(run), _student_table(run))
-    counts = ", ".join(f"{count:,} {status}" for status, count in run.record["counts"].items())
-    items = run.record["items"]
-    skipped = len(run.record["skipped"])
-    lines = [
-        f"Responses: {counts}. Only ok ones are scored.",
+    _console().print(_item_table(run), _student_table(run))
+    items, skipped = run.record["items"], len(run.record["skipped"])
+    _conclude(
+        run,
+        out,
+        f"Responses: {_counts(run)}. Only ok ones are scored.",
         f"Items: {items['sat']:,} of {items['read']:,} sat, {skipped:,} skipped.",
         "These students are simulated. Read the order as a rough forecast, and never the",
         "percentages as those of real students.",
-        f"Saved in {out}: items.csv, responses.parquet and run.json.",
+        *(link["verdict"] for link in run.record["analysis"]["links"]),
+    )
+
+
+def show_analysis(run: Run, out: Path) -> None:
+    found = run.record["analysis"]
+    lines = [
+        f"Items: {len(run.items):,}. Students: {len(run.students):,}. Responses: {_counts(run)}."
     ]
-    print("\n".join(map(printable, lines)))
+    if found["alpha"] is not None:
+        lines.append(
+            f"Cronbach's alpha: {found['alpha']:.2f}. "
+            f"Standard error of measurement: {found['sem']:.2f} points."
+        )
+    lines += [f"{name} left out: {why}." for name, why in found["left_out"].items()]
+    _conclude(run, out, *lines)
+
+
+def _conclude(run: Run, out: Path, *lines: str) -> None:
+    # The ranking above has shown the hardest and the easiest already.
+    flagged = run.items.drop_nulls("flags").filter(~pl.col("flags").str.starts_with("among"))
+    worst = pl.col("flags").str.extract(r"(\w+)").cast(pl.Enum(Flag))
+    rows = flagged.sort(worst, maintain_order=True).select("id", "flags", "flag_reasons").rows()
+    if rows:
+        columns = [Column("Item", no_wrap=True), Column("Flags"), Column("Why", ratio=1)]
+        cells = [
+            (_line(id_, 24), flags.replace(" ", "\n"), printable(why)) for id_, flags, why in rows
+        ]
+        _console().print(_table("Items to review", columns, cells, expand=True))
+    ending = f"Saved in {out}. Open {out / PAGE} in a browser."
+    print("\n".join(map(printable, [*lines, *run.record["analysis"]["notes"], ending])))
+
+
+def _console() -> Console:
+    width = None if sys.stdout.isatty() else 100
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def _counts(run: Run) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in run.record["counts"].items())
 
 
 def _item_table(run: Run) -> Table:

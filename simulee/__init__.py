@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from simulee.analysing import analyse
+    from simulee.analysis.anchors import Anchors
     from simulee.analysis.validity import evaluate
     from simulee.engine.requests import Student
     from simulee.errors import SimuleeError
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from simulee.students.wording import Wording
 
 __all__ = [
+    "Anchors",
     "Bank",
     "Bound",
     "Item",
@@ -24,6 +27,7 @@ __all__ = [
     "SimuleeError",
     "Student",
     "Wording",
+    "analyse",
     "evaluate",
     "load_run",
     "read_bank",
@@ -31,7 +35,15 @@ __all__ = [
 ]
 
 # Lightest first, so that asking for a name loads no more than it needs.
-_HOMES = ("errors", "items", "students.population", "runs", "simulation", "analysis.validity")
+_HOMES = (
+    "errors",
+    "items",
+    "students.population",
+    "runs",
+    "analysis.validity",
+    "simulation",
+    "analysing",
+)
 
 
 def __getattr__(name: str) -> object:

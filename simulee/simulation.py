@@ -11,17 +11,21 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from simulee.analysis.summary import by_item, response_frame
+from simulee.analysis.anchors import Anchors, match
+from simulee.analysis.signals import Glimpses
+from simulee.analysis.sitting import Entry, Sitting
+from simulee.analysis.study import Simulation, study
+from simulee.analysis.summary import response_frame
 from simulee.engine.hardware import Hardware, Precision, survey
 from simulee.engine.requests import Engine, Request, Result
 from simulee.errors import SimuleeError
 from simulee.items import Bank, Item, ItemType, read_bank
 from simulee.models.bound import Located
 from simulee.models.memory import check_fit, free_bytes
+from simulee.publishing import publish, source_of
 from simulee.runs import Run, RunFolder
 from simulee.runs.folder import Shelf
 from simulee.scoring.marking import answers_to_mark, marking_request
-from simulee.scoring.responses import Status
 from simulee.students.population import Population
 from simulee.students.prompts import content_key, request_for
 
@@ -45,6 +49,7 @@ def simulate(
     population: Population | None = None,
     out: str | PathLike[str] | None = None,
     *,
+    anchors: Anchors | str | PathLike[str] | None = None,
     limit: int | None = None,
     dtype: str = Precision.AUTO,
     progress: bool = True,
@@ -53,7 +58,8 @@ def simulate(
 ) -> Run:
     """Have a population sit a bank. With `out`, the run is saved as it goes, and can resume.
 
-    `limit` sits only the first items, as a trial. `began` is when the caller's clock started.
+    `anchors` links difficulty to real students' scale. `limit` sits only the first items, as a
+    trial. `began` is when the caller's clock started.
     """
     began = began or time.time()
     bank, population = _as_bank(bank), population or Population()
@@ -61,7 +67,9 @@ def simulate(
         raise SimuleeError("the limit must be at least 1 item.")
     if dtype not in list(Precision):
         raise SimuleeError(f"dtype cannot be {dtype!r}. Choose from: {', '.join(Precision)}.")
-    source = str(bank.path.resolve()) if bank.path else None
+    if isinstance(anchors, str | PathLike):
+        anchors = Anchors(anchors)
+    matched, source = match(anchors, bank.items) if anchors else None, source_of(bank)
     with ExitStack() as stack:
         given = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         path = Path(given).expanduser().absolute()
@@ -85,23 +93,13 @@ def simulate(
                 with _progress_bar(len(items), len(items) - len(todo), progress) as bar:
                     _sit(todo, population, engine, folder, bar)
                 finished = time.time()
-        responses = response_frame(population, (_sat(item, folder) for item in items))
-        run = Run(by_item(items, responses), responses, {})
-        written = folder.write_tables(run)
-        folder.update(
-            bank=source,
-            finished=True,
-            items={"read": len(bank), "sat": len(items), "sat_this_time": len(todo)},
-            counts={status.value: run.items[status.value].sum() for status in Status},
-            skipped=[vars(entry) for entry in bank.skipped],
-            written=written,
-            seconds={
-                "start": started - began,
-                "generate": finished - started,
-                "analyse": time.time() - finished,
-            },
-        )
-        return Run(run.items, responses, folder.record)
+        glimpses = Glimpses(with_states=matched is not None)
+        responses = response_frame(population, (_sat(item, folder, glimpses) for item in items))
+        sitting = Sitting(tuple(map(Entry.of, items)), responses)
+        found = study(sitting, Simulation(population, glimpses, matched))
+        counts = {"read": len(bank), "sat": len(items), "sat_this_time": len(todo)}
+        record, kept = folder.record | {"items": counts}, None if out is None else folder
+        return publish(found, bank, record, kept, (began, started, finished))
 
 
 def _sit(
@@ -147,19 +145,20 @@ def _marking(item: Item, result: Result) -> Request | None:
     return marking_request(item, answers) if answers else None
 
 
-def _sat(item: Item, folder: RunFolder) -> tuple[Item, Result, Result | None]:
+def _sat(item: Item, folder: RunFolder, glimpses: Glimpses) -> tuple[Item, Result, Result | None]:
     if (result := folder.replies.get(content_key(item))) is None:
         raise SimuleeError(f"replies were removed from {folder.path}. Run the same command again.")
+    glimpses.add(item, result)
     marking = _marking(item, result)
     return item, result, folder.marks.get(marking.key) if marking else None
 
 
 def _as_bank(given: Bank | Iterable[Item] | str | PathLike[str]) -> Bank:
-    if isinstance(given, str | PathLike):
-        return read_bank(given)
+    given = read_bank(given) if isinstance(given, str | PathLike) else given
     bank = given if isinstance(given, Bank) else Bank(tuple(given))
     if not bank.items:
-        raise SimuleeError("the bank has no items.")
+        why = [f" The first, at {entry.where}: {entry.reason}." for entry in bank.skipped[:1]]
+        raise SimuleeError(f"the bank has no items that can be sat.{''.join(why)}")
     if len({item.id for item in bank}) < len(bank):
         raise SimuleeError("some items share an id. Give each its own.")
     return bank

@@ -237,3 +237,61 @@ def test_an_item_written_loosely_in_code_is_the_same_item():
     assert Item(7, "short_text", "Capital?", keys="Paris").keys == ("Paris",)
     with pytest.raises(SimuleeError, match="no key"):
         Item("q", CHOICE, "Which?", ("x", "y"))
+
+
+def long_and_short(tmp_path):
+    """Sixty items whose real difficulty follows their length; all but ten are anchors."""
+    items = [
+        replace(ITEMS[0], id=f"q{n}", question="Why so? " * (1 + n % 10) + "abcdef"[n // 10] * 3)
+        for n in range(60)
+    ]
+    items = [replace(item, extra={"topic": item.question[-1]}) for item in items]
+    shares = [f"q{n},{0.98 - 0.1 * (n % 10):.2f}" for n in range(50)]
+    (tmp_path / "anchors.csv").write_text("\n".join(["id,p_correct", *shares, "lost,0.5"]))
+    return items, tmp_path / "anchors.csv"
+
+
+def test_anchors_cost_no_generation_and_put_new_items_on_the_real_scale(sit, tmp_path):
+    items, anchors = long_and_short(tmp_path)
+    plain = sit(items)
+    assert set(plain.items["flags"].drop_nulls()) == {"among_hardest", "among_easiest"}
+    run = sit(items, anchors=anchors)
+    assert sit.asked == []
+    assert run.items["p_correct"].equals(plain.items["p_correct"])
+    assert run.items["p_real"][50:].to_list() == pytest.approx(
+        [0.98 - 0.1 * n for n in range(10)], abs=0.15
+    )
+    assert (run.items["flags"][50], run.items["flags"][59]) == ("too_easy", "too_hard")
+    (link,) = run.record["analysis"]["links"]
+    assert (link["helps"], link["inputs"]) == (True, "the signals and the hidden state")
+    assert run.record["analysis"]["unmatched_anchors"] == ["lost"]
+    assert "Linking helps" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    assert_frame_equal(simulee.load_run(tmp_path / "run").items, run.items)
+
+
+def test_replies_stored_without_asides_are_kept_and_link_without_the_state(sit, tmp_path):
+    items, anchors = long_and_short(tmp_path)
+    sit(items[:55])
+    for file in tmp_path.glob("run/replies/*"):
+        stored = json.loads(file.read_text())
+        del stored["glimpses"]
+        for reply in stored["replies"]:
+            del reply["upper"]
+        file.write_text(json.dumps(stored))
+    run = sit(items, anchors=anchors)
+    assert (len(sit.asked), run.record["analysis"]["links"][0]["inputs"]) == (5, "the signals")
+
+
+def test_bad_anchors_are_refused_before_anything_is_sat(sit, tmp_path):
+    (tmp_path / "anchors.csv").write_text("id,difficulty\nq0,0.3\nq1,0.8")
+    with pytest.raises(SimuleeError, match="--higher-is"):
+        sit(anchors=tmp_path / "anchors.csv")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_only_a_sampled_class_gets_statistics_and_they_raise_no_flag(temperature, sit, pair):
+    run = sit(population=Population(*pair, students=40, temperature=temperature, max_tokens=2))
+    assert run.items["point_biserial", "rasch_b"].count().row(0) == (6 * temperature,) * 2
+    assert temperature or "greedy" in run.record["analysis"]["left_out"]["Discrimination"]
+    assert all(flags.startswith("among") for flags in run.items["flags"].drop_nulls())

@@ -5,6 +5,15 @@ from typing import Annotated, Literal
 
 import typer
 
+AgainstOption = Annotated[
+    Literal["p_correct", "difficulty"] | None,
+    typer.Option(help="The real figure to use. Default: difficulty, if every row has it."),
+]
+HigherIsOption = Annotated[
+    Literal["harder", "easier"] | None,
+    typer.Option(help="What a higher value in the real figures' difficulty column means."),
+]
+
 
 def evaluate(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that a run wrote.")],
@@ -22,14 +31,8 @@ def evaluate(
             help="Correlate within each value of this column of the bank or the truth file.",
         ),
     ] = None,
-    against: Annotated[
-        Literal["p_correct", "difficulty"] | None,
-        typer.Option(help="The real figure to use. Default: difficulty, if every row has it."),
-    ] = None,
-    higher_is: Annotated[
-        Literal["harder", "easier"] | None,
-        typer.Option(help="What a higher value in the truth file's difficulty column means."),
-    ] = None,
+    against: AgainstOption = None,
+    higher_is: HigherIsOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Correlate a run's forecast with real difficulty, beside the text-length baseline."""

@@ -10,10 +10,18 @@ import typer
 
 from actors.placement import Placement
 from cluster import runtime
-from cluster.commands.check import BankArgument, KeysOption
+from cluster.commands.bank_options import (
+    BankArgument,
+    ColumnOption,
+    FormatOption,
+    IgnoreMediaOption,
+    KeysOption,
+    bank_from,
+)
+from cluster.commands.evaluate import AgainstOption, HigherIsOption
 from simulee.engine.hardware import Hardware, Precision
 from simulee.errors import SimuleeError
-from simulee.items import KeyStyle, read_bank
+from simulee.items import KeyStyle
 from simulee.students import defaults
 
 if TYPE_CHECKING:
@@ -61,7 +69,21 @@ def simulate(
         ),
     ] = None,
     limit: Annotated[int | None, _option("N", "Sit only the first N items, as a trial.")] = None,
+    anchors: Annotated[
+        Path | None, _option("FILE", "Real statistics of some items, to forecast the others'.")
+    ] = None,
+    by: Annotated[
+        str | None, _option("COLUMN", "Link each of its values separately, or `none`.", "grade")
+    ] = None,
+    topic: Annotated[
+        str | None, _option("COLUMN", "Test the link on unseen values of it.", "topic")
+    ] = None,
+    against: AgainstOption = None,
+    higher_is: HigherIsOption = None,
     keys: KeysOption = KeyStyle.AUTO,
+    bank_format: FormatOption = None,
+    columns: ColumnOption = None,
+    ignore_media: IgnoreMediaOption = False,
     dtype: Annotated[
         Precision, typer.Option(help="auto chooses by the hardware.")
     ] = Precision.AUTO,
@@ -90,7 +112,10 @@ def simulate(
         max_tokens=max_tokens,
         working=working,
     )
-    items = read_bank(bank, keys=keys)
+    if not anchors and (by or topic or against or higher_is):
+        raise SimuleeError("--by, --topic, --against and --higher-is describe --anchors. Add it.")
+    link = anchors and simulation.Anchors(anchors, by, topic, against, higher_is)
+    items = bank_from(bank, keys, bank_format, columns, ignore_media)
     display.show_problems(items)
 
     @contextmanager
@@ -110,7 +135,7 @@ def simulate(
     try:
         began = psutil.Process().create_time()
         run = simulation.simulate(
-            items, chosen, out, limit=limit, dtype=dtype, launch=on_ray, began=began
+            items, chosen, out, anchors=link, limit=limit, dtype=dtype, launch=on_ray, began=began
         )
     except KeyboardInterrupt:
         display.say("Stopped. Finished items are saved: run the same command to resume.")

@@ -33,3 +33,8 @@ class Sitting:
     entries: tuple[Entry, ...]
     responses: pl.DataFrame
     notes: tuple[str, ...] = ()  # how the input was understood, and what was left out
+
+
+def characters(item: Item) -> int:
+    """The length of its text: the baseline that any forecast of difficulty must beat."""
+    return sum(map(len, (item.question, *item.options)))

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from simulee.analysis.sitting import OMITTED, Entry, characters
 from simulee.engine.requests import Result
 from simulee.items import Item
 from simulee.scoring.responses import Status, judge
@@ -27,13 +28,8 @@ _SCHEMA: dict[str, Any] = {
     "probabilities": pl.List(pl.Float64),
     "written_choice": pl.String,
     "error": pl.String,
+    "upper_probabilities": pl.List(pl.Float64),
 }
-_SUMS = [
-    pl.col("score").mean(),
-    *((pl.col("status") == s.value).sum().cast(pl.Int64).alias(s.value) for s in Status),
-    pl.col("cut_off").mean(),
-    pl.col("tokens").mean(),
-]
 
 
 def response_frame(
@@ -50,8 +46,8 @@ def response_frame(
                 yield (
                     *(item.id, student.id, student.ratio, student.temperature, v.status.value),
                     *((reply.text, reply.tokens, reply.cut_off) if reply else (None, None, None)),
-                    *(v.answer, v.choice),
-                    *(v.score, v.expected, v.probabilities, v.written_choice, v.error),
+                    *(v.answer, v.choice, v.score, v.expected, v.probabilities),
+                    *(v.written_choice, v.error, v.upper_probabilities),
                 )
 
     stream, frames = iter(rows()), []
@@ -62,33 +58,45 @@ def response_frame(
     return pl.concat(frames).join(shared, on="item", how="left", maintain_order="left")
 
 
+def statuses(responses: pl.DataFrame) -> list[str]:
+    return [status.value for status in Status] if "ratio" in responses else ["ok", OMITTED]
+
+
 def by_student(responses: pl.DataFrame) -> pl.DataFrame:
-    students = responses.group_by("student", "ratio", "temperature", maintain_order=True)
-    return students.agg(pl.col("expected").mean().alias("accuracy"), *_SUMS)
+    who = pl.col("^(student|ratio|temperature)$")
+    return responses.group_by(who, maintain_order=True).agg(_sums(responses, "accuracy"))
 
 
-def by_item(items: Sequence[Item], responses: pl.DataFrame) -> pl.DataFrame:
-    """In the bank's order. An item with no `ok` response has no figures, and is flagged."""
+def by_item(entries: Sequence[Entry], responses: pl.DataFrame) -> pl.DataFrame:
+    """In the bank's order. An item with no scored response has no figures."""
     sums = responses.group_by(id="item").agg(
-        pl.col("expected").mean().alias("p_correct"),
-        (1 - pl.col("expected").mean()).alias("difficulty"),
-        pl.when(pl.col("expected").count() == 0).then(pl.lit("not_scored")).alias("flags"),
-        *_SUMS,
-        pl.col("error").first(),
+        *_sums(responses, "p_correct"), pl.col("^error$").first()
     )
-    frame = pl.DataFrame({"id": [item.id for item in items]}).join(
-        sums, on="id", how="left", maintain_order="left"
-    )
+    ids = pl.DataFrame({"id": [entry.id for entry in entries]})
+    return ids.join(sums, on="id", how="left", maintain_order="left")
+
+
+def _sums(responses: pl.DataFrame, name: str) -> list[pl.Expr]:
+    return [
+        pl.col("expected" if "expected" in responses else "score").mean().alias(name),
+        pl.col("score").mean(),
+        *((pl.col("status") == s).sum().cast(pl.Int64).alias(s) for s in statuses(responses)),
+        pl.col("^(cut_off|tokens)$").mean(),
+    ]
+
+
+def with_bank_columns(frame: pl.DataFrame, entries: Sequence[Entry]) -> pl.DataFrame:
+    items = [entry.item for entry in entries]
     frame = frame.with_columns(
-        pl.Series("type", [item.type.value for item in items]),
-        pl.Series("characters", [sum(map(len, (item.question, *item.options))) for item in items]),
-        pl.Series("key", [" | ".join(item.keys) for item in items]),
-        pl.Series("question", [item.question for item in items]),
+        pl.Series("type", [item and item.type.value for item in items], pl.String),
+        pl.Series("characters", [item and characters(item) for item in items], pl.Int64),
+        pl.Series("key", [" | ".join(entry.keys) or None for entry in entries], pl.String),
+        pl.Series("question", [item and item.question for item in items], pl.String),
     )
-    for name in dict.fromkeys(name for item in items for name in item.extra):
+    for name in dict.fromkeys(name for item in items if item for name in item.extra):
         column = name
         while column in frame.columns:
             column = f"bank_{column}"
-        values = [item.extra.get(name) for item in items]
+        values = [item.extra.get(name) if item else None for item in items]
         frame = frame.with_columns(pl.Series(column, values, pl.String))
     return frame

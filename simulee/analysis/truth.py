@@ -29,6 +29,7 @@ class Truth:
     items: tuple[RealItem, ...]
     columns: tuple[str, ...]
     notes: tuple[str, ...]
+    has_shares: bool  # whether p_correct has figures, whichever measure was read
 
 
 def read_truth(
@@ -81,7 +82,8 @@ def read_truth(
     if len(seen) < len(rows):
         notes.append(f"Rows that repeat an earlier one, left out: {len(rows) - len(seen)}.")
     items = tuple(RealItem(id_, number, group) for (id_, group), (_, number) in seen.items())
-    return Truth(against, higher_is, items, columns, tuple(notes))
+    has_shares = any(_filled(row, "p_correct") for row in rows)
+    return Truth(against, higher_is, items, columns, tuple(notes), has_shares)
 
 
 def _cell(record: Record, column: str) -> str:

@@ -86,7 +86,7 @@ class Validity(Comparison):
                 "",
                 *(f"No figure ({label}): {p.why_missing}." for label, p in parts if p.why_missing),
                 *(
-                    f"Left out, {len(ids)} {_LEFT_OUT[reason]}: {_some(ids)}."
+                    f"Left out, {len(ids)} {_LEFT_OUT[reason]}: {some(ids)}."
                     for reason, ids in self.left_out.items()
                     if ids
                 ),
@@ -109,7 +109,7 @@ def evaluate(
     groups, left_out = _match(items, real, by)
     n = sum(map(len, groups.values()))
     if n < MIN_ITEMS:
-        reasons = (f"{len(ids)} {_LEFT_OUT[k]}: {_some(ids)}" for k, ids in left_out.items() if ids)
+        reasons = (f"{len(ids)} {_LEFT_OUT[k]}: {some(ids)}" for k, ids in left_out.items() if ids)
         raise SimuleeError(
             f"A correlation needs {MIN_ITEMS} items with both a forecast and a real "
             f"{real.against}, and there are {n}{''.join(f'; {reason}' for reason in reasons)}. "
@@ -141,6 +141,12 @@ def evaluate(
         left_out=left_out,
         notes=tuple(notes),
     )
+
+
+def compare(real: np.ndarray, forecast: np.ndarray, length: np.ndarray) -> Comparison:
+    """One group's correlations. Each array rises with difficulty."""
+    figures = np.column_stack([real, forecast, length])
+    return _compare(len(real), _resampled_products(figures, np.random.default_rng(0)))
 
 
 def _match(
@@ -254,5 +260,5 @@ def _estimate(samples: np.ndarray) -> Estimate | None:
     return Estimate(float(samples[0]), float(low), float(high))
 
 
-def _some(ids: tuple[str, ...]) -> str:
+def some(ids: tuple[str, ...]) -> str:
     return ", ".join(map(repr, ids[:5])) + (f" and {len(ids) - 5} more" if ids[5:] else "")

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from simulee.engine.requests import Glimpse, Reply, Result
 from simulee.errors import SimuleeError
 from simulee.files import PARTIAL, write_atomically, writing
-from simulee.runs.outputs import FORMAT_VERSION, RECORD, Run, read_record, tables
+from simulee.runs.outputs import FORMAT_VERSION, RECORD, read_record
 
 _LOCK = ".simulee-lock"
 
@@ -96,6 +96,8 @@ class RunFolder:
 
     def check_same_run(self, settings: dict[str, Any], bank: str | None, keys: set[str]) -> None:
         """Refuse to mix in other settings, or to replace another bank's results."""
+        if "responses" in self.record:
+            raise SimuleeError(f"{self.path} holds real students' results. Choose another --out.")
         stored = self.replies.keys()
         if not stored and self.record.get("counts", {}).get("ok"):
             raise SimuleeError(
@@ -117,14 +119,20 @@ class RunFolder:
                 f"{len(stored):,} items. Choose another --out."
             )
 
+    def check_same_responses(self, source: str) -> None:
+        """Refuse to replace a simulation, or the analysis of another file."""
+        if self.record and (held := self.record.get("responses")) != source:
+            what = f"the analysis of {held}" if held else "a simulation"
+            raise SimuleeError(f"{self.path} holds {what}. Choose another --out.")
+
     def update(self, **fields: object) -> None:
         self.record = {"format_version": FORMAT_VERSION, **self.record, **fields}
         write_atomically(self.path / RECORD, json.dumps(self.record, indent=2).encode())
 
-    def write_tables(self, run: Run) -> dict[str, str]:
-        """Returns their checksums. A table that someone has edited is moved aside, not lost."""
+    def write(self, files: dict[str, bytes]) -> dict[str, str]:
+        """Returns their checksums. A file that someone has edited is moved aside, not lost."""
         written = {}
-        for name, content in tables(run).items():
+        for name, content in files.items():
             file, written[name] = self.path / name, _checksum(content)
             ours = (written[name], self.record.get("written", {}).get(name))
             with writing(file):

@@ -2,25 +2,22 @@
 
 import io
 import json
-import re
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from simulee.analysis.summary import by_student
 from simulee.errors import SimuleeError
+from simulee.runs.spreadsheet import from_csv, to_csv
 
 FORMAT_VERSION = 1
 RECORD, ITEMS, RESPONSES = "run.json", "items.csv", "responses.parquet"
 
-_FORMULA = r"'*[=+\-@\t\r]"  # how a cell starts if a spreadsheet would run it
-_NUMBER = r"^[+-]?\d+(\.\d+)?$"
-_FIGURES = ("p_correct", "difficulty", "score", "cut_off", "tokens")
-_COUNTS = ("ok", "unparsed", "truncated", "failed", "characters")
+_WORDS = ("id", "flags", "likelier_key", "flag_reasons", "irt_note", "error", "type", "key")
+_COUNTS = ("ok", "omitted", "unparsed", "truncated", "failed", "characters")
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,9 @@ def read_record(folder: Path) -> dict[str, Any]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
     except (OSError, ValueError):
-        record = None
-    if not isinstance(record, dict) or not {"format_version", "population"} <= record.keys():
+        record = {}
+    fields = record.keys() if isinstance(record, dict) else set()
+    if "format_version" not in fields or not fields & {"population", "responses"}:
         raise SimuleeError(f"{folder} is not a run: it has no {RECORD} that simulee wrote.")
     if record["format_version"] != FORMAT_VERSION:
         raise SimuleeError(f"{folder} was written by a later simulee. Upgrade to open it.")
@@ -58,30 +56,25 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def read_items(folder: Path) -> pl.DataFrame:
-    if not read_record(folder).get("finished"):
-        raise SimuleeError(f"{folder} is unfinished. Run the same simulate command to finish it.")
+    record = read_record(folder)
+    if not record.get("finished"):
+        raise SimuleeError(f"{folder} is unfinished. Run the same command again to finish it.")
     try:
-        items = pl.read_csv((folder / ITEMS).read_bytes(), infer_schema=False)
-        items = items.with_columns(
-            pl.col(_FIGURES).cast(pl.Float64), pl.col(_COUNTS).cast(pl.Int64)
+        items = from_csv((folder / ITEMS).read_bytes())
+        # A bank's own columns follow `question`, and are text whatever they are called.
+        ours = items.columns[: items.get_column_index("question")]
+        return items.cast(
+            {n: pl.Int64 if n in _COUNTS else pl.Float64 for n in ours if n not in _WORDS}
         )
     except (OSError, pl.exceptions.PolarsError):
         raise SimuleeError(
-            f"{folder / ITEMS} is missing or was changed. Run the same simulate command to "
-            "write it again; no item is sat twice."
+            f"{folder / ITEMS} is missing or was changed. Run the same command again to write "
+            "it afresh; no item is sat twice."
         ) from None
-    items = items.with_columns(cs.string().str.replace(f"^'({_FORMULA})", "$1"))
-    return items.rename(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))
 
 
-def tables(run: Run) -> dict[str, bytes]:
+def tables(items: pl.DataFrame, responses: pl.DataFrame) -> dict[str, bytes]:
     """The files that hold a run's frames."""
-    text = cs.string()
-    guarded = run.items.with_columns(
-        pl.when(text.str.contains(_NUMBER))
-        .then(text)
-        .otherwise(text.str.replace(f"^({_FORMULA})", "'$1"))
-    ).rename(lambda name: re.sub(f"^(?={_FORMULA})", "'", name))
-    responses = io.BytesIO()
-    run.responses.write_parquet(responses, metadata={"format_version": str(FORMAT_VERSION)})
-    return {ITEMS: guarded.write_csv().encode(), RESPONSES: responses.getvalue()}
+    parquet = io.BytesIO()
+    responses.write_parquet(parquet, metadata={"format_version": str(FORMAT_VERSION)})
+    return {ITEMS: to_csv(items), RESPONSES: parquet.getvalue()}

@@ -37,6 +37,7 @@ class Verdict:
     probabilities: list[float] | None = None  # of each option, in the bank's order
     written_choice: str | None = None  # the letter that the working itself named
     error: str | None = None
+    upper_probabilities: list[float] | None = None  # the upper bound's, after the same working
 
 
 def judge(
@@ -81,6 +82,7 @@ def _read_choices(
                 expected=law[key],
                 probabilities=law,
                 written_choice=written,
+                upper_probabilities=reply.upper if population.working else None,
             )
             yield student, reply, verdict
 

@@ -1,0 +1,105 @@
+"""A ridge regression from what a simulation saw of each item to the anchors' real figures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulee.analysis.classical import divide, mean
+from simulee.analysis.folds import deal
+
+LEVEL = 0.8
+# The fewest anchors for a link at all, for a weight on each signal, and for the hidden state.
+MIN_ANCHORS, EACH_SIGNAL, WITH_STATE = 5, 20, 40
+_PRIOR = 0.3  # the signals' correlation with difficulty, until the anchors say otherwise
+_PENALTIES = np.logspace(-1, 2.5, 8)
+_COMPONENTS = 256
+_ROWS = 1000  # of hidden states, widened at once
+
+
+@dataclass(frozen=True)
+class Link:
+    """An anchor's forecast comes from a fit that saw neither it nor its family."""
+
+    forecast: np.ndarray  # for every item
+    margin: float  # forecast ± margin is the prediction interval
+    error: float  # root mean square, over the anchors
+    baseline_error: float  # that of always forecasting the other anchors' mean
+    helps: bool
+    inputs: str
+
+    @property
+    def interval(self) -> np.ndarray:
+        """[(forecast, low, high), item]"""
+        return self.forecast + np.array([[0], [-self.margin], [self.margin]])
+
+
+def link(
+    signals: np.ndarray, states: np.ndarray | None, real: np.ndarray, families: np.ndarray
+) -> Link:
+    """signals: [item, signal], each rising with difficulty. real: [item], NaN but for anchors.
+
+    families: [anchor], from `folds.families`.
+    """
+    anchors = np.flatnonzero(np.isfinite(real))
+    design, inputs = _design(signals, states, anchors)
+    x, y = design[anchors], real[anchors]
+    forecast, flat = _forecast(x, y, families, design), np.empty_like(y)
+    for held in deal(families, 10):
+        forecast[anchors[held]] = _forecast(x[~held], y[~held], families[~held], x[held])
+        flat[held] = y[~held].mean()
+    misses = np.sort(np.abs(forecast[anchors] - y))
+    # The conformal rank: a new item's miss is as likely to fall in any gap between these.
+    margin = misses[min(len(y), round(LEVEL * (len(y) + 1))) - 1]
+    gains = (flat - y) ** 2 - (forecast[anchors] - y) ** 2
+    helps = gains.mean() > 1.28 * gains.std(ddof=1) / np.sqrt(len(y))  # one-sided, at 10%
+    error, baseline = (float(np.sqrt(np.mean(miss**2))) for miss in (misses, flat - y))
+    return Link(forecast, float(margin), error, baseline, bool(helps), inputs)
+
+
+def _design(
+    signals: np.ndarray, states: np.ndarray | None, anchors: np.ndarray
+) -> tuple[np.ndarray, str]:
+    """The signals' sum comes first. Each block's total variance is 1, so none drowns another."""
+    signals = _standardised(signals)
+    blocks, inputs = [_standardised(signals.sum(axis=1, keepdims=True))], "the sum of the signals"
+    if len(anchors) >= EACH_SIGNAL:
+        blocks, inputs = [*blocks, signals / np.sqrt(signals.shape[1])], "the signals"
+    if len(anchors) >= WITH_STATE and states is not None:
+        blocks, inputs = [*blocks, _components(states, anchors)], f"{inputs} and the hidden state"
+    return np.hstack(blocks), inputs
+
+
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    centred = columns - mean(columns, axis=0)
+    return np.nan_to_num(divide(centred, np.sqrt(mean(centred**2, axis=0))))
+
+
+def _components(states: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """Each item's place along the directions in which the anchors' states differ most."""
+    sample = states[anchors[:: -(-len(anchors) // _ROWS)]].astype(np.float32)
+    centre, spread = sample.mean(axis=0), sample.std(axis=0) + 1e-3
+    sample = (sample - centre) / spread
+    directions = sample.T @ np.linalg.eigh(sample @ sample.T)[1][:, :0:-1][:, :_COMPONENTS]
+    directions /= np.linalg.norm(directions, axis=0).clip(1e-3) * np.sqrt(states.shape[1])
+    chunks = (states[n : n + _ROWS] for n in range(0, len(states), _ROWS))
+    return np.vstack([(chunk - centre) / spread @ directions for chunk in chunks])
+
+
+def _forecast(x: np.ndarray, y: np.ndarray, families: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """With the penalty that does best on families that it has not seen."""
+    errors = np.zeros(len(_PENALTIES))
+    for held in deal(families, 5):
+        if not held.all():
+            errors += ((_ridge(x[~held], y[~held], x[held]) - y[held, None]) ** 2).sum(axis=0)
+    return _ridge(x, y, new)[:, errors.argmin()]
+
+
+def _ridge(x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """[new item, penalty]"""
+    centre = x.mean(axis=0)
+    x, prior = x - centre, _PRIOR * y.std()
+    variances, axes = np.linalg.eigh(x.T @ x)
+    pull = axes.T @ (x.T @ (y - prior * x[:, 0]))
+    weights = axes @ (pull[:, None] / (variances[:, None] + _PENALTIES))
+    weights[0] += prior
+    return y.mean() + (new - centre) @ weights

@@ -1,0 +1,62 @@
+"""What a simulation saw of each item, besides its scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from scipy.special import logit
+
+from simulee.analysis.sitting import characters
+from simulee.engine.requests import Glimpse, Result
+from simulee.items import Item
+from simulee.students.prompts import HASTY, STATE
+
+
+@dataclass
+class Glimpses:
+    """The upper bound's asides, by item id. Replies stored without them have none."""
+
+    with_states: bool = False  # they are large, and only a link needs them
+    hasty: dict[str, list[float]] = field(default_factory=dict)
+    states: dict[str, bytes] = field(default_factory=dict)
+
+    def add(self, item: Item, result: Result) -> None:
+        if law := result.glimpses.get(HASTY, Glimpse()).probabilities:
+            self.hasty[item.id] = law
+        if self.with_states and (state := result.glimpses.get(STATE, Glimpse()).state):
+            self.states[item.id] = state
+
+    def state_matrix(self, items: Sequence[Item], scored: np.ndarray) -> np.ndarray | None:
+        """[item, width], if every scored item has a state."""
+        lacking = (item.id not in self.states for item in items)
+        if not self.states or (np.fromiter(lacking, bool) & scored).any():
+            return None
+        blank = bytes(len(next(iter(self.states.values()))))
+        joined = b"".join(self.states.get(item.id, blank) for item in items)
+        return np.frombuffer(joined, np.float16).reshape(len(items), -1)
+
+
+def signals(items: Sequence[Item], responses: pl.DataFrame, glimpses: Glimpses) -> np.ndarray:
+    """[item, signal], each rising with difficulty. All NaN for an item with no score."""
+    ratio = pl.col("ratio")
+    sums = (
+        responses.drop_nulls("expected")
+        .group_by(id="item")
+        .agg(
+            whole=pl.col("expected").mean(),
+            strongest=pl.col("expected").filter(ratio == ratio.max()).mean(),
+            effort=pl.col("tokens").log1p().filter(ratio >= ratio.median()).mean(),
+        )
+    )
+    ids = pl.DataFrame({"id": [item.id for item in items]})
+    whole, strongest, effort = (
+        ids.join(sums, on="id", how="left", maintain_order="left").drop("id").to_numpy().T
+    )
+    hasty = [
+        law[item.letters.index(item.keys[0])] if (law := glimpses.hasty.get(item.id)) else np.nan
+        for item in items
+    ]
+    misses = -logit(np.clip([whole, strongest, hasty], 0.01, 0.99))
+    lengths = np.log1p([characters(item) for item in items])
+    return np.where(np.isnan(whole), np.nan, [*misses, effort, lengths]).T

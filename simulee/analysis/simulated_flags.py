@@ -1,0 +1,77 @@
+"""Flags that a simulation can support. docs/validity.md has the evidence for each."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from simulee.analysis.anchors import Linked
+from simulee.analysis.flags import Finding, Flag, extreme
+from simulee.analysis.signals import Glimpses
+from simulee.analysis.verdicts import rival, verdicts
+from simulee.items import Item
+
+_TAIL = 0.1  # the share of a bank that counts as its hardest, or its easiest
+_MIN_ITEMS = 5
+
+
+def findings(
+    items: Sequence[Item],
+    responses: pl.DataFrame,
+    glimpses: Glimpses,
+    difficulty: np.ndarray,
+    linked: Linked | None,
+) -> list[list[Finding]]:
+    laws = verdicts(responses, glimpses)
+    found = [list(_suspect_key(item, laws.get(item.id))) for item in items]
+    ranked = np.isfinite(difficulty)
+    if linked:
+        for i, of_item in enumerate(found):
+            of_item += _on_the_real_scale(linked, i)
+    groups = np.array([item.extra.get((linked and linked.matched.by) or "", "") for item in items])
+    for group in set(groups.tolist()):
+        rows = np.flatnonzero(ranked & (groups == group))
+        for row, finding in _tails(difficulty[rows], "this bank's" if not group else "its group's"):
+            if not {f.flag for f in found[rows[row]]} & {Flag.TOO_HARD, Flag.TOO_EASY}:
+                found[rows[row]].append(finding)
+    return found
+
+
+def _suspect_key(item: Item, law: np.ndarray | None) -> Iterator[Finding]:
+    if law is None or len(item.keys) > 1 or not item.options:
+        return
+    place, lead = rival(law, item.letters.index(item.keys[0]))
+    if place is not None:
+        letter = item.letters[place]
+        reason = (
+            f"{letter} is the likelier key: the strong model firmly prefers it to {item.keys[0]}. "
+            "Work the item through, since the model can be wrong."
+        )
+        yield Finding(Flag.SUSPECT_KEY, reason, lead, letter)
+
+
+def _on_the_real_scale(linked: Linked, i: int) -> Iterator[Finding]:
+    known, share, low, high = (
+        linked.columns[name][i]
+        for name in ("anchor_p_correct", "p_real", "p_real_low", "p_real_high")
+    )
+    if np.isfinite(known):
+        yield from extreme(known, f"{known:.0%} of real students got this anchor right.")
+    elif linked.trusted[i]:
+        evidence = f"The anchors suggest that {share:.0%} ({low:.0%} to {high:.0%}) will be right."
+        yield from extreme(share, evidence)
+
+
+def _tails(difficulty: np.ndarray, whose: str) -> Iterator[tuple[int, Finding]]:
+    """Items that tie across the cut are left out, since nothing ranks them."""
+    if (size := len(difficulty)) < _MIN_ITEMS:
+        return
+    for flag, word, values in (
+        (Flag.AMONG_HARDEST, "hardest", -difficulty),
+        (Flag.AMONG_EASIEST, "easiest", difficulty),
+    ):
+        ordered = np.sort(values)
+        for row in np.flatnonzero(values < ordered[max(1, round(_TAIL * size))]):
+            place = int(np.searchsorted(ordered, values[row])) + 1
+            reason = f"Among {whose} {word} in the simulation: number {place:,} of {size:,}."
+            yield int(row), Finding(flag, reason, -place)
