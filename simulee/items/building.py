@@ -74,6 +74,8 @@ def _text_fault(draft: Draft) -> str | None:
         return "it has no question; write one"
     if not draft.keys and not draft.marked:
         return "it has no key; give its right answer"
+    if draft.marked and not any(draft.options):
+        return "its options are empty; fill them in"
     text = "".join((draft.question, *draft.options, *draft.keys))
     if len(text) > MAX_CHARACTERS:
         return f"it has {len(text):,} characters; shorten it to {MAX_CHARACTERS:,}"

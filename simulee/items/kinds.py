@@ -65,7 +65,7 @@ def declared_type(word: str) -> ItemType | str | None:
 
 
 def unsupported_type(name: str) -> CannotSit:
-    return CannotSit(f"{name} questions are not supported")
+    return CannotSit(f"simulated students cannot sit {name} questions")
 
 
 def written_keys(keys: tuple[str, ...], kind: ItemType | None) -> tuple[ItemType, tuple[str, ...]]:

@@ -21,6 +21,7 @@ def parts(bank):
         "Which?\nA. x\nB. y\nC. z\nAnswer: y\nExplanation: it is.",
         "My quiz\nName: ____\n1. Which?\na. x\n*b) y\nc. z",
         "Question 7: Which?\na. x\tc. z\nb. y\nANS: B    PTS: 1",
+        "１．Which?\nＡ．x\nＢ．y\nＣ．z\nAnswer：Ｂ",
         "1) Which?\n  a. x   *b. y   c. z",
         "1. Which?\n~ Yes.\n@ No.\na. x\n@ Not so.\n*b. y\n@ Quite\nright.\nc. z",
         "1. Which?\nAnswers:\na. x\n*b. y\nc. z\nAnswer: B",

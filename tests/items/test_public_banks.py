@@ -1,6 +1,7 @@
 """Banks as other people saved them. They are kept beside the repository, not in it."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -74,4 +75,17 @@ def test_d2l_without_its_pictures():
         ("single_choice", "A"),
         ("multiple_keys", "AC"),
     ]
-    assert [entry.reason.split()[0] for entry in bank.skipped] == ["matching", "ordering"]
+    assert [entry.reason.split()[-2] for entry in bank.skipped] == ["matching", "ordering"]
+
+
+@pytest.mark.parametrize(
+    ("name", "questions"),
+    [("moodle_xml/numericalRef.xml", 2), ("qti12/tortoiseshell_canvas.zip", 12)],
+)
+def test_xml_is_found_by_its_extension(name, questions):
+    assert len(read_bank(SHARED / "formats" / name)) == questions
+
+
+def test_an_unzipped_package(tmp_path):
+    shutil.unpack_archive(SHARED / "formats/qti12/tortoiseshell_canvas.zip", tmp_path)
+    assert len(read_bank(tmp_path)) == len(read_bank(tmp_path / "imsmanifest.xml")) == 12

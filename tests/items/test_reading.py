@@ -111,7 +111,7 @@ def test_made_ids_survive_moves_and_new_keys(read):
         ({"options": None, "type": "mcq"}, "no options"),
         ({"options": None, "type": "numeric"}, "not a number"),
         ({"type": "essay"}, "takes no options"),
-        ({"type": "matching"}, "matching questions are not supported"),
+        ({"type": "matching"}, "cannot sit matching questions"),
         ({"options": None, "answer": 1, "tolerance": -1}, "tolerance"),
         ({"options": None, "answer": 1, "tolerance": "a bit"}, "tolerance"),
         ({"question": "x" * 100_001}, "shorten it to 100,000"),

@@ -10,6 +10,7 @@ from simulee.items.formats.graded import Answer, Graded, graded
 from simulee.items.formats.stray_html import without_html
 from simulee.items.item import ItemType, Skipped
 from simulee.items.kinds import TRUE_FALSE, declared_type
+from simulee.tables import half_width
 from simulee.tables.source import read_text
 
 _TYPES: dict[str, str] = {
@@ -45,7 +46,8 @@ def read(path: Path) -> Iterator[Entry]:
         if _START.match(row):
             try:
                 draft, notes = _question(where, _fields(row))
-                yield from (without_html(draft, entities=True), *notes)
+                yield without_html(draft, entities=True)
+                yield from notes
             except Unusable as reason:
                 yield reason.at(where)
         elif number > 1 and ("\t" in row.strip() or row.split()[0] in _TYPES):
@@ -92,7 +94,10 @@ def _question(where: str, fields: list[str]) -> Graded:
     if kind not in (ItemType.SINGLE_CHOICE, ItemType.MULTIPLE_KEYS):
         return replace(draft, keys=tuple(filter(None, rest))), []
     pairs = [pair for pair in zip(rest[::2], [*rest[1::2], ""], strict=False) if any(pair)]
-    for option, verdict in pairs:
-        if verdict.lower() not in _VERDICTS:
-            raise Unusable(f"follow the option {option!r:.60} with a tab and correct or incorrect")
-    return graded(draft, [Answer(text, _VERDICTS[verdict.lower()]) for text, verdict in pairs])
+    return graded(draft, [_answer(*pair) for pair in pairs])
+
+
+def _answer(option: str, verdict: str) -> Answer:
+    if (percent := _VERDICTS.get(half_width(verdict).lower().rstrip("."))) is None:
+        raise Unusable(f"follow the option {option!r:.60} with a tab and correct or incorrect")
+    return Answer(option, percent)

@@ -32,7 +32,7 @@ _START = "newquestion"
 _EXTRA = ("title", "points", "difficulty", "hint", "feedback")
 _ROWS = {*_EXTRA, _START, "id", "questiontext", "image", "option", "true", "false", "answer"}
 _ROWS |= {"answerkey", "initialtext", "inputbox", "scoring", "choice", "match", "item"}
-_WIDTH = 6
+_WIDTH = 10  # rows are ragged, and those at the top may be the narrowest
 
 Parts = defaultdict[str, list[list[str]]]  # the rows of one question, by their first cell
 
@@ -47,7 +47,7 @@ def read(path: Path) -> Iterator[Entry]:
 
 def _entries(path: Path) -> Iterator[Entry]:
     questions: list[list[Record]] = []
-    for record in numbered_records(path, {_START}):
+    for record in numbered_records(path, {_START}, _WIDTH):
         name = _cells(record)[0]
         if name == _START:
             questions.append([record])
@@ -107,19 +107,20 @@ def _answered(draft: Draft, parts: Parts) -> Graded:
         credit = {word: [row[0] for row in parts[word]] or [""] for word in ("true", "false")}
         answers = [Answer(word.title(), percentage(c[0] or "0")) for word, c in credit.items()]
     elif draft.type == ItemType.SHORT_TEXT:
-        answers = [_short_answer(*row[:3]) for row in parts["answer"]]
+        answers = [answer for row in parts["answer"] for answer in _short_answers(*row[:3])]
     else:
         answers = [Answer(row[1], percentage(row[0] or "0")) for row in parts["option"]]
     return graded(draft, answers)
 
 
-def _short_answer(credit: str, text: str, flag: str) -> Answer:
+def _short_answers(credit: str, text: str, flag: str) -> list[Answer]:
     percent = percentage(credit or "100")
-    if flag.lower() == "regexp" and percent >= FULL_CREDIT:
-        text = text.removeprefix("^").removesuffix("$")
-        if re.search(r"[\\^$*+?()\[\]{}]", text):  # bars stay: they separate alternatives here too
-            raise CannotSit("its answer is a regular expression, which replies are not scored by")
-    return Answer(text, percent)
+    if flag.lower() != "regexp" or percent < FULL_CREDIT:
+        return [Answer(text, percent)]
+    text = text.removeprefix("^").removesuffix("$")
+    if re.search(r"[\\^$*+?()\[\]{}]", text):
+        raise CannotSit("its answer is a regular expression, which replies are not scored by")
+    return [Answer(alternative.strip(), percent) for alternative in text.split("|")]
 
 
 def _as_text(draft: Draft, parts: Parts) -> Draft:

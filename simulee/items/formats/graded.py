@@ -4,12 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import NamedTuple
 
 from simulee.items.draft import Draft, Entry, Note, Unusable
 from simulee.items.item import ItemType
 
 FULL_CREDIT = 99.9  # per cent; platforms round
+_NUMBER = r"\s*([-+]?(?:\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,3})?)\s*"
+_NUMERIC = re.compile(rf"{_NUMBER}(?:(:|\.\.){_NUMBER})?")
 
 Graded = tuple[Draft, list[Note]]
 
@@ -21,23 +24,37 @@ class Answer(NamedTuple):
 
 def graded(draft: Draft, answers: Sequence[Answer]) -> Graded:
     """Give the draft its options or keys, as its type requires."""
-    notes = []
-    credited = tuple(place for place, answer in enumerate(answers) if answer.percent > 0)
-    right = tuple(place for place in credited if answers[place].percent >= FULL_CREDIT)
-    if draft.type == ItemType.MULTIPLE_KEYS:
-        right = credited
-    if not right:
+    from simulee.items.formats import credit  # it loads lxml, which a plain CSV can do without
+    from simulee.items.markup import Text
+
+    several = draft.type == ItemType.MULTIPLE_KEYS
+    if not (several or any(answer.percent >= FULL_CREDIT for answer in answers)):
         raise Unusable("none of its answers earns full credit; mark the right one")
-    if right != credited:
-        notes.append("Answers that earn partial credit count as wrong")
-    if draft.type == ItemType.SINGLE_CHOICE and len(right) > 1:
-        notes.append("An item with several right options was read as needing them all")
-        draft = replace(draft, type=ItemType.MULTIPLE_KEYS)
-    if draft.type in (ItemType.SINGLE_CHOICE, ItemType.MULTIPLE_KEYS):
-        draft = replace(draft, options=tuple(answer.text for answer in answers), marked=right)
+    credits = [(text, Decimal(percent)) for text, percent in answers]
+    if draft.type == ItemType.SHORT_TEXT:
+        key = credit.text_key(credits)
+    elif draft.type == ItemType.NUMERIC:
+        key = credit.numeric_key([(credit.Span(*_ends(text)), share) for text, share in credits])
     else:
-        draft = replace(draft, keys=tuple(filter(None, (answers[p].text for p in right))))
-    return draft, [Note(draft.where, text) for text in notes]
+        options = [Text(text) for text, _ in credits]
+        key = credit.choice_key(options, [share for _, share in credits], several)
+    draft = replace(
+        draft,
+        type=key.type,
+        options=tuple(option.text for option in key.options),
+        keys=key.answers,
+        marked=key.marked,
+        tolerance=key.tolerance,
+    )
+    return draft, [Note(draft.where, text) for text in key.notes]
+
+
+def _ends(text: str) -> tuple[Decimal, Decimal]:
+    """The least and greatest numbers that `3`, `3:0.5` or `2.5..3.5` accepts."""
+    if not (found := _NUMERIC.fullmatch(text)):
+        raise Unusable(f"the answer {text!r:.60} is not a number; write 3, 3:0.5 or 2.5..3.5")
+    first, second = Decimal(found[1]), Decimal(found[3] or 0)
+    return (first, second) if found[2] == ".." else (first - abs(second), first + abs(second))
 
 
 def percentage(text: str) -> float:

@@ -32,9 +32,13 @@ def bank_records(path: Path, chosen: Chosen) -> list[Record]:
     return _records(path, known, without_header)
 
 
-def numbered_records(path: Path, telltale: Collection[str] = ()) -> list[Record]:
+def numbered_records(path: Path, telltale: Collection[str] = (), width: int = 0) -> list[Record]:
     """Every row, with fields named "1", "2" and so on. A `telltale` cell shows the separator."""
-    return _records(path, telltale, lambda rows: [str(n + 1) for n in range(max(map(len, rows)))])
+
+    def names(rows: list[list[str]]) -> list[str]:
+        return [str(place + 1) for place in range(max(width, *map(len, rows)))]
+
+    return _records(path, telltale, names)
 
 
 def _records(path: Path, known: Collection[str], headerless: Headerless) -> list[Record]:

@@ -7,6 +7,7 @@ from simulee.items.draft import Draft
 from simulee.items.media import media_in
 
 _BLOCKS = ("p", "div", "table", "ul", "ol", "pre", "math")
+_ANY_SIGN = re.compile(r"</|<br|<img|<audio|<video|!\[", re.I)  # spares most items the rest
 _TAG = re.compile(r"<(/?)([a-z][a-z\d:]*+)(?:\s[^<>]*+|/)?>", re.I)
 _FORMATTING = {*_BLOCKS, "b", "i", "u", "em", "strong", "sub", "sup", "span", "font", "code", "a"}
 _NEVER_SHOWN = {"script", "html", "head", "body", "title", "form", "input", "button"}
@@ -22,7 +23,7 @@ def without_html(draft: Draft, entities: bool = False) -> Draft:
     """
     parts = (draft.question, *draft.options, *draft.keys)
     whole = "".join(parts)
-    if not ("<" in whole or "![" in whole or (entities and "&" in whole)):
+    if not (_ANY_SIGN.search(whole) or (entities and "&" in whole)):
         return draft
     wrapped = _is_wrapped(draft.question)
     if not wrapped and _ABOUT_MARKUP.search(_TAG.sub(" ", draft.question)):
@@ -51,6 +52,8 @@ def _is_wrapped(text: str) -> bool:
 
 
 def _is_html(text: str, entities: bool) -> bool:
+    if "<" not in text:
+        return entities and bool(_ENTITY.search(text))
     if _is_wrapped(text):
         return True
     tags = [(bool(slash), name.lower()) for slash, name in _TAG.findall(text)]

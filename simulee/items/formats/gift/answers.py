@@ -2,16 +2,15 @@
 
 import re
 from dataclasses import replace
-from decimal import Decimal
 
 from simulee.items.draft import CannotSit, Draft, Note, Unusable
+from simulee.items.formats.gift.syntax import unmasked
 from simulee.items.formats.graded import FULL_CREDIT, Answer, Graded, graded, percentage
 from simulee.items.item import ItemType
 from simulee.items.kinds import TRUE_FALSE, unsupported_type
 
 _WEIGHT = re.compile(r"\s*%(-?\d[\d.,]*)%")
-_NUMBER = r"\s*([-+]?(?:\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,3})?)\s*"
-_NUMERIC = re.compile(rf"{_NUMBER}(?:(:|\.\.){_NUMBER})?")
+_WILDCARDS = re.compile(r"^\*+|(?<![\\*])\*++$")
 _ANY_MARK = re.compile("([=~])")
 _CLEAR_MARK = re.compile(r"(?:^[ \t]*+|(?<=[ \t])(?=[=~]\S))([=~])", re.M)
 
@@ -21,7 +20,9 @@ def answered(draft: Draft, text: str) -> Graded:
     if not text:
         return replace(draft, type=ItemType.OPEN), []
     if text.startswith("#"):
-        return _numeric(draft, text[1:])
+        # A tilde with no number gives the feedback for every wrong answer.
+        numbers = [answer for answer in _split(text[1:])[1] if answer.text not in ("", "*")]
+        return graded(replace(draft, type=ItemType.NUMERIC), numbers)
     if (word := text.partition("#")[0].strip()).upper() in ("T", "F", "TRUE", "FALSE"):
         return replace(draft, type=TRUE_FALSE, keys=(word,)), []
     marks, answers = _split(text)
@@ -59,31 +60,14 @@ def _split(text: str) -> tuple[list[str], list[Answer]]:
 
 
 def _short(draft: Draft, answers: list[Answer]) -> Graded:
-    draft, notes = graded(replace(draft, type=ItemType.SHORT_TEXT), answers)
-    # An asterisk matches anything. At either end it only allows more words, so it can go.
-    bare = [re.sub(r"^\*+|(?<![\\*])\*++$", "", key).strip() for key in draft.keys]
-    if bare != list(draft.keys):
-        notes.append(Note(draft.where, "The wildcards around a short answer were left out"))
-    if draft.keys and not any(bare):
+    """An asterisk matches anything. At either end it only allows more words, so it can go."""
+    if any(set(text) == {"*"} and percent >= FULL_CREDIT for text, percent in answers):
         raise CannotSit("it accepts any answer")
-    return replace(draft, keys=tuple(key.replace("\\*", "*") for key in bare if key)), notes
-
-
-def _numeric(draft: Draft, text: str) -> Graded:
-    # A tilde with no number gives the feedback for every wrong answer.
-    answers = [answer for answer in _split(text)[1] if answer.text not in ("", "*")]
-    draft, notes = graded(replace(draft, type=ItemType.NUMERIC), answers)
-    keys, tolerances = zip(*map(_number_and_tolerance, draft.keys), strict=True)
-    if len(set(tolerances)) > 1:
-        notes.append(Note(draft.where, "Answers with different tolerances all got the smallest"))
-    return replace(draft, keys=keys, tolerance=f"{min(tolerances):f}"), notes
-
-
-def _number_and_tolerance(text: str) -> tuple[str, Decimal]:
-    """Read `3`, `3:0.5` or the range `2.5..3.5`."""
-    if not (found := _NUMERIC.fullmatch(text)):
-        raise Unusable(f"the answer {text!r:.60} is not a number; write 3, 3:0.5 or 2.5..3.5")
-    first, second = Decimal(found[1]), Decimal(found[3] or 0)
-    if found[2] == "..":
-        return f"{(first + second) / 2:f}", abs(second - first) / 2
-    return found[1], second
+    bare = [
+        Answer(unmasked(_WILDCARDS.sub("", text)).replace("\\*", "*"), percent)
+        for text, percent in answers
+    ]
+    draft, notes = graded(replace(draft, type=ItemType.SHORT_TEXT), bare)
+    if any(percent >= FULL_CREDIT and _WILDCARDS.search(text) for text, percent in answers):
+        notes.append(Note(draft.where, "The wildcards around a short answer were left out"))
+    return draft, notes

@@ -11,13 +11,14 @@ from pathlib import Path
 from simulee.items.draft import Entry
 from simulee.items.formats.lettered.drafting import entries_in
 from simulee.items.formats.lettered.lines import Line
+from simulee.tables import half_width
 from simulee.tables.source import read_text
 
 _TELLTALE = re.compile(r"^[ \t]*+(\*?\(?a[.)]|\*[b-z][.)]|ans(wers?)? ?:|type:)", re.I | re.M)
 
 
 def likeness(text: str) -> int:
-    return len(_TELLTALE.findall(text))
+    return len(_TELLTALE.findall(half_width(text)))
 
 
 def read(path: Path) -> Iterator[Entry]:

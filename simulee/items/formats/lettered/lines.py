@@ -7,6 +7,8 @@ from functools import reduce
 from operator import and_
 from typing import NamedTuple
 
+from simulee.tables import half_width
+
 
 class Look(IntFlag):
     BOLD = auto()
@@ -74,8 +76,9 @@ _OPTION = r"(?P<star>\* ?)?\(?(?P<label>[A-Za-z])(?P<stop>[.)])"
 _PATTERNS = {
     Role.NUMBER: r"(?:Q(?:uestion)?\.? ?)?\(?(?P<label>\d{1,6})(?:\)|\.(?!\d)|(?<!^\d):(?=\s|$))",
     Role.OPTION: rf"{_OPTION}(?![a-z]\.(?:\s|,))",  # but "e.g." labels nothing
-    Role.KEY_LIST: r"(?P<label>answers|answer (?:key|list|section))\s*+(?::(?=\s*+(?:$|\d{1,6}[.)]\s*+[a-z]))|$)",
-    Role.KEY: r"(?P<label>(?:correct )?answers?|ans|key|correct)\s*+[:：]",
+    Role.KEY_LIST: r"(?P<label>answers|answer (?:key|list|section))\s*+"
+    r"(?::(?=\s*+(?:$|\d{1,6}[.)]\s*+[a-z]))|$)",
+    Role.KEY: r"(?P<label>(?:correct )?answers?|ans|key|correct)\s*+:",
     Role.SETTING: r"(?P<label>type|title|points)\s*+:",
     Role.FEEDBACK: r"(?P<label>[~@](?=\s)|(?:explanation|feedback|rationale|hint|pts|dif)\s*+:)",
 }
@@ -84,8 +87,9 @@ _NEXT_COLUMN = re.compile(rf"(?:(?<=\t)|(?<=\s\s)){_OPTION}\s")
 
 
 def token_of(line: Line) -> Token:
+    text = half_width(line.text)
     for role, pattern in () if line.is_data else _ROLES.items():
-        if found := pattern.match(line.text):
+        if found := pattern.match(text):
             token = Token(role, found["label"].upper(), line, line.part(found.end()))
             if role is not Role.OPTION:
                 return token
