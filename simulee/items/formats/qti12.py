@@ -176,7 +176,8 @@ def _shown(holder: Element) -> Text:
 
 
 def _materials(holder: Element) -> Text:
-    parts, blank = [], False
+    parts: list[Text] = []
+    blank = False
     for element in holder.iter("material", "material_ref", "response_label"):
         if element.tag == "response_label":
             blank = next(element.iterancestors("render_fib"), None) is not None
