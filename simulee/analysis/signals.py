@@ -54,7 +54,9 @@ def signals(items: Sequence[Item], responses: pl.DataFrame, glimpses: Glimpses) 
         ids.join(sums, on="id", how="left", maintain_order="left").drop("id").to_numpy().T
     )
     hasty = [
-        law[item.letters.index(item.keys[0])] if (law := glimpses.hasty.get(item.id)) else np.nan
+        sum(law[item.letters.index(key)] for key in item.keys)
+        if (law := glimpses.hasty.get(item.id))
+        else np.nan
         for item in items
     ]
     misses = -logit(np.clip([whole, strongest, hasty], 0.01, 0.99))

@@ -10,6 +10,7 @@ from simulee.analysis.flags import Finding, Flag, extreme
 from simulee.analysis.signals import Glimpses
 from simulee.analysis.verdicts import rival, verdicts
 from simulee.items import Item
+from simulee.items.media import MEDIA
 
 _TAIL = 0.1  # the share of a bank that counts as its hardest, or its easiest
 _MIN_ITEMS = 5
@@ -38,7 +39,7 @@ def findings(
 
 
 def _suspect_key(item: Item, law: np.ndarray | None) -> Iterator[Finding]:
-    if law is None or len(item.keys) > 1 or not item.options:
+    if law is None or len(item.keys) > 1 or not item.options or item.extra.get(MEDIA):
         return
     place, lead = rival(law, item.letters.index(item.keys[0]))
     if place is not None:

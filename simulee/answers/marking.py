@@ -76,7 +76,7 @@ def mark_item(
         )
         for cell, score in final.items()
     }
-    if item and key and (item.type is not ItemType.SINGLE_CHOICE or len(keys) == 1):
+    if item and key:
         item = replace(item, keys=keys)
     return Entry(item.id if item else name, labels, keys, item), marks, remarks
 

@@ -11,6 +11,7 @@ from simulee.items.draft import CannotSit, Draft, Note, Unusable
 from simulee.items.item import Item, ItemType, Skipped, item_fault
 from simulee.items.keys import Convention, Doubt, KeyStyle, Places, readings_of
 from simulee.items.kinds import TRUE_FALSE, declared_type, read_tolerance, written_keys
+from simulee.items.media import MEDIA, PICTURE, can_do_without
 
 MAX_CHARACTERS = 100_000  # in an item's question, options and keys together
 
@@ -43,7 +44,7 @@ def build(
                 places, warning = convention.settle(draft, readings[index])
             warnings = [warning] if warning else []
             if draft.media:
-                warnings.append(f"An item that needs {draft.media} was read without it")
+                warnings.append(f"An item with {draft.media} was read without it")
             item = _item(item_id, draft, places, warnings)
         except Unusable as reason:
             if isinstance(reason, Doubt):
@@ -62,7 +63,8 @@ def _fault(draft: Draft, ignore_media: bool) -> Unusable | None:
         declared = declared_type(draft.type)
     except Unusable as reason:
         return reason
-    if draft.media and not ignore_media:
+    spare = draft.media == PICTURE and can_do_without(draft.question, draft.options)
+    if draft.media and not (ignore_media or spare):
         return CannotSit(f"it needs {draft.media}; --ignore-media reads its text alone")
     if declared == ItemType.OPEN and draft.question and not (draft.keys or draft.marked):
         return CannotSit("it is an essay with no model answer, so replies cannot be scored")
@@ -109,7 +111,8 @@ def _item(item_id: str, draft: Draft, places: Places, warnings: list[str]) -> It
     word = draft.keys[0].casefold() if len(draft.keys) == 1 else ""
     if options:
         keys = tuple(_letter(draft.options, place) for place in places)
-        kind = ItemType.MULTIPLE_KEYS if len(keys) > 1 else ItemType.SINGLE_CHOICE
+        all_needed = len(keys) > 1 and not draft.either
+        kind = ItemType.MULTIPLE_KEYS if all_needed else ItemType.SINGLE_CHOICE
         if declared not in (None, TRUE_FALSE, ItemType.SINGLE_CHOICE):
             kind = ItemType(str(declared))
         if options != draft.options[: len(options)]:
@@ -138,7 +141,8 @@ def _item(item_id: str, draft: Draft, places: Places, warnings: list[str]) -> It
         tolerance = 0.0
         warnings.append("A tolerance has no effect on an item that is not numeric")
     fixed = tuple(_letter(draft.options, place) for place in draft.fixed if draft.options[place])
-    return Item(item_id, kind, draft.question, options, keys, tolerance, draft.extra, fixed)
+    extra = {MEDIA: draft.media, **draft.extra} if draft.media else draft.extra
+    return Item(item_id, kind, draft.question, options, keys, tolerance, extra, fixed)
 
 
 def _letter(options: tuple[str, ...], place: int) -> str:

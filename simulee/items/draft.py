@@ -30,6 +30,7 @@ class Draft:
     numbered_from: int | None = None  # where the options are labelled with numbers
     keys: tuple[str, ...] = ()
     marked: tuple[int, ...] = ()  # in place of `keys`, where the format marks the right options
+    either: bool = False  # whether one of several marked options is enough
     fixed: tuple[int, ...] = ()  # the places of options that must not move
     media: str = ""  # what it shows or plays that text cannot: "a picture", "a sound", "a video"
     tolerance: str = ""

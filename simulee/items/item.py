@@ -23,7 +23,8 @@ class Item:
     """A question with its key.
 
     `keys` holds letters by position for an item with options, each accepted answer for a numeric
-    or short-text item, and the reference answer for an open one.
+    or short-text item, and the reference answer for an open one. Any of a single choice's keys is
+    right.
     """
 
     id: str
@@ -73,8 +74,6 @@ def item_fault(
     for key in keys:
         if key not in letters:
             return f"the key {key!r:.60} names no option; give a letter from A to {letters[-1]}"
-    if kind == ItemType.SINGLE_CHOICE and len(keys) > 1:
-        return f"it has several keys; give one, or use the type {ItemType.MULTIPLE_KEYS}"
     return None
 
 

@@ -209,7 +209,7 @@ class _Writer:
             text = self.element(child, depth + 1)
             if tag_of(child) == "li" and text:
                 number = _whole(child.get("value"), number)
-                label = f"{_numeral(number, kind)}. " if tag_of(element) == "ol" else "- "
+                label = f"{list_numeral(number, kind)}. " if tag_of(element) == "ol" else "- "
                 text = label + _tidy(text).replace("\n", "\n" + " " * len(label))
                 text = text.translate(_KEEP)
                 number += 1
@@ -276,7 +276,7 @@ def _whole(text: str | None, default: int) -> int:
     return int(text) if text and re.fullmatch(r"-?[0-9]{1,6}", text) else default
 
 
-def _numeral(number: int, kind: str | None) -> str:
+def list_numeral(number: int, kind: str | None) -> str:
     numeral = str(number)
     if kind in ("a", "A") and 0 < number <= len(ascii_lowercase):
         numeral = ascii_lowercase[number - 1]

@@ -16,7 +16,7 @@ _LAYOUTS = {
     "munder": r"\underset{{{1}}}{{{0}}}",
     "mover": r"\overset{{{1}}}{{{0}}}",
 }
-_ACCENTS = {
+ACCENTS = {
     **dict.fromkeys("¯‾_―-\u0305", "overline"),
     **dict.fromkeys("→⇀\u20d7", "vec"),
     **dict.fromkeys("^ˆ\u0302", "hat"),
@@ -29,7 +29,7 @@ _OPERATORS = {  # of content MathML
     "lt": "<", "gt": ">", "leq": "≤", "geq": "≥",
 }  # fmt: skip
 _SILENT = {"annotation", "annotation-xml", "mphantom", "none", "mprescripts"}
-_ESCAPES = str.maketrans(
+ESCAPES = str.maketrans(
     {sign: "\\" + sign for sign in "{}%#&$"} | dict.fromkeys("\u2061\u2062\u2063\u2064", "")
 )
 _ATOM = re.compile(r"[\d.]+|\\?[A-Za-z]+ ?|.|\([^()]*\)|")
@@ -53,17 +53,17 @@ def to_latex(math: Element, depth: int = 0) -> str:
     if not children or depth > _MAX_DEPTH:
         return _token(tag, " ".join("".join(math.itertext()).split()))
     parts = [to_latex(child, depth + 1) for child in children]
-    if tag == "mover" and parts[-1] in _ACCENTS:
-        return rf"\{_ACCENTS[parts[-1]]}{{{parts[0]}}}"
+    if tag == "mover" and parts[-1] in ACCENTS:
+        return rf"\{ACCENTS[parts[-1]]}{{{parts[0]}}}"
     if tag == "mfrac" and re.fullmatch(r"0[.0]*[a-z]*", math.get("linethickness", "")):
         return "{" + r" \atop ".join(parts) + "}"
     if tag in _LAYOUTS:
-        return _LAYOUTS[tag].format(*parts, "", "", base=_grouped(parts[0]))
+        return _LAYOUTS[tag].format(*parts, "", "", base=grouped(parts[0]))
     return _row(math, [tag_of(child) for child in children], parts)
 
 
 def _token(tag: str, text: str) -> str:
-    text = text.translate(_ESCAPES)
+    text = text.translate(ESCAPES)
     if tag == "mspace":
         return r"\ "
     if tag in ("mtext", "ms"):
@@ -71,7 +71,7 @@ def _token(tag: str, text: str) -> str:
     return f" {text} " if len(text) > 1 and text.isalpha() else text  # sin x, not sinx
 
 
-def _grouped(latex: str) -> str:
+def grouped(latex: str) -> str:
     return latex.strip() if _ATOM.fullmatch(latex.strip()) else f"{{{latex}}}"
 
 
@@ -90,7 +90,7 @@ def _row(math: Element, tags: list[str], parts: list[str]) -> str:
         case "mfenced":
             between = math.get("separators", ",").strip()[:1]
             left, right = math.get("open", "("), math.get("close", ")")
-            return left.translate(_ESCAPES) + between.join(parts) + right.translate(_ESCAPES)
+            return left.translate(ESCAPES) + between.join(parts) + right.translate(ESCAPES)
         case "mtable":
             return r"\begin{matrix}" + r" \\ ".join(parts) + r"\end{matrix}"
         case "mtr" | "mlabeledtr":
@@ -100,7 +100,7 @@ def _row(math: Element, tags: list[str], parts: list[str]) -> str:
         case "mmultiscripts":
             split = tags.index("mprescripts") if "mprescripts" in tags else len(tags)
             before = _scripts(parts[split + 1 :])
-            return (before and "{}" + before) + _grouped(parts[0]) + _scripts(parts[1:split])
+            return (before and "{}" + before) + grouped(parts[0]) + _scripts(parts[1:split])
         case "apply":
             return _applied(tags[0], parts[0], parts[1:])
     return row
@@ -112,7 +112,7 @@ def _scripts(parts: list[str]) -> str:
 
 def _applied(operator: str, function: str, operands: list[str]) -> str:
     if operator == "power" and len(operands) == 2:
-        return f"{_grouped(operands[0])}^{{{operands[1]}}}"
+        return f"{grouped(operands[0])}^{{{operands[1]}}}"
     if sign := _OPERATORS.get(operator):
         return f"({sign if len(operands) == 1 else ''}{sign.join(operands)})"
     return f" {function or operator}({', '.join(operands)})"

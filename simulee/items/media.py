@@ -1,8 +1,10 @@
 """Pictures, sounds and videos, known by their addresses."""
 
 import re
+from collections.abc import Sequence
 
 PICTURE, SOUND, VIDEO = "a picture", "a sound", "a video"
+MEDIA = "media"  # the extra column that names what an item was read without
 
 _ENDINGS = {
     PICTURE: "png|jpe?g|gif|svg|webp|bmp|tiff?|wmf|emf",
@@ -15,6 +17,13 @@ _VIDEO_SITE = re.compile(r"youtu\.?be|vimeo\.|kaltura|panopto|/media_(objects|at
 _ATTACHED = re.compile(r"@@PLUGINFILE@@|IMS[-_]CC[-_]FILE|@X@EmbeddedFile")
 _MENTION = re.compile(
     r"(?P<sound>\[sound:)|(?P<picture>!\[[^\[\]]*\]\()|(?:https?://|@@PLUGINFILE@@)[^\s\"'<>()]+"
+)
+_STAND_IN = re.compile(r"\[picture(?:: ([^\[\]]*))?\]")
+_ASKS_FOR_WORDS = re.compile(r"\bwhat does (it|the \w+) say\b|\b(text|words) (in|on) the\b", re.I)
+_POINTER = re.compile(
+    r"(?i:\b(the|this|these|that|those|it|its|they|he|she|here|below|above|following|given|each of"
+    r"|(show|label|mark|look|see|pictur|depict|illustrat|indicat|identif|refer|represent)\w*"
+    r"|diagram|figure|fig|image|graph|chart|map|photo|drawing|table|screenshot)\b)|\b[B-HJ-Zb-z]\b"
 )
 
 
@@ -41,3 +50,22 @@ def media_in(text: str) -> str:
 def stand_in(kind: str, label: str = "") -> str:
     """Text to hold its place, so that an option that is only a picture is not empty."""
     return f"[{kind.removeprefix('a ')}{label and ': ' + label}]"
+
+
+def can_do_without(question: str, options: Sequence[str]) -> bool:
+    """Whether a choice item's one picture is only words that it spells out, or an ornament.
+
+    Any doubt counts against it: an item sat without a picture that it needs looks broken.
+    """
+    before, *rest = _STAND_IN.split(question)
+    if len(rest) != 2 or len(options) < 2 or any(map(_STAND_IN.search, options)):
+        return False
+    label, after = rest[0] or "", rest[1]
+    if _ASKS_FOR_WORDS.search(before + after):
+        return len(label.split()) > 2 and not _POINTER.search(label)
+    stands_alone = len(before.split()) >= 8 and before.rstrip().endswith((".", "?")) and not after
+    in_words = all(re.search(r"[^\W\d]{4}", option) for option in options)
+    is_english = re.search(
+        r"\b(you|your|what|which|have|of)\b", before, re.I
+    )  # as the pointers are
+    return bool(stands_alone and in_words and is_english and not _POINTER.search(before))

@@ -69,7 +69,7 @@ def _read_choices(
     for reply in sorted(result.replies, key=lambda reply: reply.prompt):
         laws[np.ix_(reply.students, shown[reply.prompt])] += np.array(reply.probabilities)
     rows = (laws / len(shown)).tolist()
-    key = item.letters.index(item.keys[0])
+    keys = {item.letters.index(key) for key in item.keys}
     for reply in result.replies:
         written = written_choice(reply.text, item.letters)
         for student in reply.students if reply.prompt == 0 else ():
@@ -78,8 +78,8 @@ def _read_choices(
             verdict = Verdict(
                 Status.OK,
                 choice=item.letters[pick],
-                score=float(pick == key),
-                expected=law[key],
+                score=float(pick in keys),
+                expected=sum(law[key] for key in keys),
                 probabilities=law,
                 written_choice=written,
                 upper_probabilities=reply.upper if population.working else None,

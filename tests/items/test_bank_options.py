@@ -81,7 +81,7 @@ def test_media(read, change, media):
     assert (len(bank), [type(entry) for entry in bank.skipped]) == (0, [Unsupported])
     assert f"it needs {media}" in bank.skipped[0].reason
     bank = read([GOOD | change], ignore_media=True)
-    assert (len(bank), f"needs {media} was read without it" in bank.warnings[0]) == (1, True)
+    assert (len(bank), f"with {media} was read without it" in bank.warnings[0]) == (1, True)
 
 
 def test_no_media(read):

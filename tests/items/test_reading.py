@@ -166,9 +166,7 @@ def test_option_columns_that_were_not_recognised(read):
     assert "no options were found" in read("question,first,second,answer\nQ,x,y,B").warnings[0]
 
 
-@pytest.mark.parametrize(
-    "change", [{"keys": ("C",)}, {"keys": ("AB",)}, {"keys": ("A", "B")}, {"tolerance": math.nan}]
-)
+@pytest.mark.parametrize("change", [{"keys": ("C",)}, {"keys": ("AB",)}, {"tolerance": math.nan}])
 def test_an_item_built_by_hand_is_checked(change):
     with pytest.raises(SimuleeError, match="Item 'q'"):
         Item("q", ItemType.SINGLE_CHOICE, "Which?", ("x", "y"), **{"keys": ("A",)} | change)

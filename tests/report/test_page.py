@@ -90,7 +90,7 @@ def test_printing_opens_the_items_to_review_and_fits_the_paper(visit, real_run):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("#review .options").first.is_visible()
     assert not page.get_by_label("Search").is_visible()
-    page.wait_for_function("document.documentElement.scrollWidth <= 720")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 720
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     assert page.locator("#review [open]").count() == 0
     assert page.pdf().startswith(b"%PDF")

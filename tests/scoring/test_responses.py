@@ -92,3 +92,9 @@ def test_an_answer_line_that_closes_the_working_stands(text, cut_off, answer):
     item = Item("q", ItemType.SHORT_TEXT, "Which organ?", keys=("heart",))
     (verdict,) = verdicts(item, ONE, [Reply(0, [0], text, 9, cut_off, "after the cue")])
     assert (verdict.answer, verdict.score) == (answer, answer == "heart")
+
+
+def test_any_of_a_single_choices_keys_is_right():
+    either = Item("q", ItemType.SINGLE_CHOICE, "Which?", CHOICE.options, ("A", "C"))
+    (verdict,) = verdicts(either, ONE, [read(0, [0.25, 0.25, 0.5, 0])])
+    assert (verdict.choice, verdict.score, verdict.expected) == ("C", 1, 0.75)

@@ -64,6 +64,7 @@ def entries(
             options=tuple(option.text for option in key.options),
             keys=key.answers,
             marked=key.marked,
+            either=key.type is ItemType.SINGLE_CHOICE,
             fixed=key.fixed,
             media=joined([question, *key.options]).media,
             tolerance=key.tolerance,
@@ -79,8 +80,8 @@ def choice_key(
     if several:
         places, notes = [place for place, credit in enumerate(credits) if credit > 0], ()
     elif len(places) > 1:
-        notes += ("Several options each earn full credit, so students are asked for them all",)
-    kind = ItemType.MULTIPLE_KEYS if several or len(places) > 1 else ItemType.SINGLE_CHOICE
+        notes += ("Several options each earn full credit, so any one of them is right",)
+    kind = ItemType.MULTIPLE_KEYS if several else ItemType.SINGLE_CHOICE
     return Key(kind, (), tuple(options), tuple(places), tuple(fixed), notes=notes)
 
 

@@ -44,6 +44,7 @@ def graded(draft: Draft, answers: Sequence[Answer]) -> Graded:
         options=tuple(option.text for option in key.options),
         keys=key.answers,
         marked=key.marked,
+        either=not several,
         tolerance=key.tolerance,
     )
     return draft, [Note(draft.where, text) for text in key.notes]

@@ -13,7 +13,7 @@ GRADER = "<graderinfo><text>Ice floats.</text></graderinfo>"
     ("kind", "answers", "more", "read_as", "keys", "warning"),
     [
         ("multichoice", [("x", 50), ("y", 100)], "", "single_choice", "B", "partial credit"),
-        ("multichoice", [("x", 100), ("y", 100)], "", "multiple_keys", "A B", "each earn full"),
+        ("multichoice", [("x", 100), ("y", 100)], "", "single_choice", "A B", "each earn full"),
         ("multichoice", [("x", 70), ("y", -50), ("z", 30)], SEVERAL, "multiple_keys", "A C", ""),
         ("multichoice", [("x", 0), ("y", 100)], SEVERAL, "multiple_keys", "B", ""),
         ("truefalse", [("false", 100), ("true", 0)], "", "single_choice", "B", ""),

@@ -23,9 +23,9 @@ pytestmark = pytest.mark.skipif(not FORMATS.is_dir(), reason="../shared is absen
             "A A Blank,blank A,B,C 0,42",
             ["multiple-blank", "dropdown", "matching", "calculated", "essay"],
         ),
-        ("qti12/test_qti_1.2.zip", "B D A,C,D,G", ["a picture", "a picture"]),
+        ("qti12/test_qti_1.2.zip", "B D A,C,D,G", []),
         ("qti12/tortoiseshell_canvas.zip", "A A A B A A B C A A A C", []),
-        ("qti21/choice_fixed.xml", "A", ["a picture"]),
+        ("qti21/choice_fixed.xml", "A", []),
         ("qti21/choice_multiple.xml", "A,D", []),
     ],
 )

@@ -3,10 +3,7 @@
 from lxml.etree import _Element as Element
 
 from simulee.items.formats.word.styles import value
-from simulee.items.mathml import _ACCENTS as ACCENTS
-from simulee.items.mathml import _ESCAPES as ESCAPES
-from simulee.items.mathml import _grouped as grouped
-from simulee.items.mathml import tag_of
+from simulee.items.mathml import ACCENTS, ESCAPES, grouped, tag_of
 
 # The LaTeX for each structure, given its parts by name.
 _LAYOUTS = {

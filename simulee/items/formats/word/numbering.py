@@ -5,7 +5,7 @@ import re
 from lxml.etree import _Element as Element
 
 from simulee.items.formats.word.styles import Styles, attribute, value, whole
-from simulee.items.markup import _numeral as numeral
+from simulee.items.markup import list_numeral
 
 _KINDS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 
@@ -45,7 +45,7 @@ class Numbering:
         def shown(found: re.Match[str]) -> str:
             of = int(found[1]) - 1
             kind = _KINDS.get(value(self._level(listing, of), "numFmt") or "")
-            return numeral(counts.get(of, 1), kind)
+            return list_numeral(counts.get(of, 1), kind)
 
         label = re.sub("%([1-9])", shown, (value(level, "lvlText") or "")[:50]).strip()
         if re.fullmatch(r"\d+(\.\d+)+\.?", label):  # in 2.3, the question's own number is the last
