@@ -1,9 +1,15 @@
 """What the benchmarks share."""
 
 import argparse
+import shutil
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
+from simulee import Population, Run, load_run, simulate
 from simulee.engine.hardware import Precision
 from simulee.engine.requests import Engine, Request, Result
 from simulee.items import Item, ItemType, read_bank
@@ -44,3 +50,13 @@ def timed(engine: Engine, requests: Iterable[Request]) -> tuple[float, list[Resu
     while len(results) < len(unique):
         results |= {result.key: result for result in engine.collect()}
     return time.perf_counter() - began, [results[key] for key in unique]
+
+
+@contextmanager
+def rerun_of(folder: str) -> Iterator[tuple[tuple[Item, ...], Callable[..., Run]]]:
+    """A finished run's items, and a function that simulates them again from a copy of it."""
+    record = load_run(folder).record
+    population = Population.from_json(record["population"])
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(folder, Path(scratch, "run"))
+        yield read_bank(record["bank"]).items, partial(simulate, population=population, out=copy)

@@ -65,7 +65,6 @@ def can_do_without(question: str, options: Sequence[str]) -> bool:
         return len(label.split()) > 2 and not _POINTER.search(label)
     stands_alone = len(before.split()) >= 8 and before.rstrip().endswith((".", "?")) and not after
     in_words = all(re.search(r"[^\W\d]{4}", option) for option in options)
-    is_english = re.search(
-        r"\b(you|your|what|which|have|of)\b", before, re.I
-    )  # as the pointers are
+    # The pointers are English words.
+    is_english = re.search(r"\b(you|your|what|which|have|of)\b", before, re.I)
     return bool(stands_alone and in_words and is_english and not _POINTER.search(before))
