@@ -17,6 +17,7 @@ class Entry:
     labels: tuple[str, ...] = ()  # of its options, in order, as `choice` writes them
     keys: tuple[str, ...] = ()
     item: Item | None = None
+    points: float = 1.0  # what a score of 1 is worth in a student's total
 
     @classmethod
     def of(cls, item: Item) -> "Entry":
