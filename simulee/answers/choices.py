@@ -25,6 +25,7 @@ class Choices:
     """Reads a table's choices and keys, all in the one way that suits the table best.
 
     `labels` has the items that have options. The cells of the others are typed answers.
+    `first` is the number of the first option.
     """
 
     def __init__(
@@ -34,24 +35,16 @@ class Choices:
         items: Mapping[str, Item],
         keys: Mapping[str, str],
         style: KeyStyle,
+        first: int,
     ) -> None:
-        self._sheet, self._items = sheet, items
+        self._sheet, self._items, self._first = sheet, items, first
         self.labels = {name: tuple(item.letters) for name, item in items.items() if item.options}
         known = [cell for cell in cells if cell.item in self.labels]
         unknown = [cell for cell in cells if cell.item not in items]
-        zero = any(cell.response in ("0", "0.0") for cell in (*known, *unknown))
-        self._first = int(style != KeyStyle.FROM_0 and (style == KeyStyle.FROM_1 or not zero))
         readings = (_read(cell.response, items[cell.item].options) for cell in known)
         self._convention = Convention(style, readings)
         if style != KeyStyle.TEXT:
             self._find_labels(unknown, keys)
-        self.from_zero = style == KeyStyle.AUTO and any(
-            cell.response in ("0", "0.0")
-            and cell.item in self.labels
-            and self.of_cell(cell) == self.labels[cell.item][:1]
-            and not (cell.item in items and "0" in items[cell.item].options)
-            for cell in cells
-        )
 
     def of_cell(self, cell: Cell) -> Ticks:
         try:

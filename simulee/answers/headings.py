@@ -30,7 +30,7 @@ def bare(heading: str) -> str:
     return squashed(re.sub(r"/[\d.,]+$|\(.*\)$", "", heading))
 
 
-def _shape(name: str) -> str:
+def shape(name: str) -> str:
     return re.sub(r"\d+", "0", squashed(name))
 
 
@@ -52,7 +52,7 @@ def student_column(
     if re.fullmatch(r"(unnamed\d+)?", squashed(name)):
         return first
     # Under a heading that we do not know, ids are told by how few of them repeat.
-    alone = sum(_shape(other) == _shape(name) for other in names) == 1
+    alone = sum(shape(other) == shape(name) for other in names) == 1
     unlike = values[first] - set().union(*values[first + 1 :])
     return first if first not in others and alone and len(unlike) > max(height / 2, 2) else None
 
@@ -65,18 +65,18 @@ def item_columns(
     keyed: Collection[int],
 ) -> list[int]:
     if named:  # and their like, so that an item which the bank lacks is reported as one
-        shapes = {_shape(name) for name in named}
-        return [i for i in free if names[i] in named or _shape(names[i]) in shapes]
+        shapes = {shape(name) for name in named}
+        return [i for i in free if names[i] in named or shape(names[i]) in shapes]
     # Moodle puts "Question 1" and "Right answer 1" beside "Response 1".
-    if responses := [i for i in free if _shape(names[i]) == "response0"]:
+    if responses := [i for i in free if shape(names[i]) == "response0"]:
         return responses
     numbered = {i for i in free if re.search(r"\d", names[i])}
     if len(numbered) > max(len(free) / 2, 1):
-        return [i for i in free if i in numbered or (i in keyed and _are_small(values[i]))]
-    return [i for i in free if (i in keyed if keyed else _are_small(values[i]))] or free
+        return [i for i in free if i in numbered or (i in keyed and are_small(values[i]))]
+    return [i for i in free if (i in keyed if keyed else are_small(values[i]))] or free
 
 
-def _are_small(values: set[str]) -> bool:
+def are_small(values: set[str]) -> bool:
     """Scores and choices are; names and minutes are not."""
     filled = list(filter(is_filled, values))
     single = sum(len(text) == 1 for text in filled)

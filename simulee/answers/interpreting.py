@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from simulee.analysis.sitting import OMITTED, Entry
 from simulee.answers.cells import PARTS, Cell, Sheet, listing
-from simulee.answers.choices import Choices
 from simulee.answers.gaps import find_gaps
 from simulee.answers.marking import mark_item
+from simulee.answers.numbering import read_choices
 from simulee.answers.scores import scored_items, shares
 from simulee.answers.words import is_filled
 from simulee.errors import SimuleeError
@@ -29,22 +30,23 @@ def interpret(
     path: Path,
     sheet: Sheet,
     items: Mapping[str, Item],
-    keys: Mapping[str, str],
+    given_keys: Mapping[str, str],
     blank: str | None,
     values: str | None,
     notes: list[str],
 ) -> tuple[list[Entry], pl.DataFrame]:
     """The entries, and a row for each cell that counts: as it was written, and as it was read."""
+    keys = {**sheet.keys, **given_keys}
     written, scored = _with_scores_apart(sheet, items, keys, values)
     cells = list(written)
     answers = {cell: None for cell in cells if _is_answer(cell.response, items.get(cell.item))}
     gaps = find_gaps(path, cells, answers, scored, sheet.wide, blank, notes)
     style = KeyStyle.AUTO if values in (None, "scores") else KeyStyle(str(values))
-    choices = Choices(sheet, [c for c in answers if c not in gaps], items, keys, style)
+    picks = [cell for cell in answers if cell not in gaps]
+    choices, zeros = read_choices(sheet, picks, items, keys, style, notes)
+    gaps |= dict.fromkeys(zeros, OMITTED)
     if keys and not answers:
         notes.append("The cells were read as scores, so the key changes none of them.")
-    if choices.from_zero:
-        notes.append("Numbered choices were counted from 0, so 0 is the first option.")
 
     by_item: defaultdict[str, list[Cell]] = defaultdict(list)
     for cell in cells:
@@ -59,7 +61,9 @@ def interpret(
         }
         share, top = shares(sheet, name, given)
         scores = {cell: share.get(cell.score) for cell in given.values()}
-        entry, marks, said = mark_item(name, scores, items.get(name), keys.get(name), choices)
+        entry, marks, said = mark_item(
+            name, scores, items.get(name), keys.get(name), choices, name in given_keys
+        )
         own = [
             (c, "ok", *marks[bare]) for c, bare in given.items() if marks[bare].score is not None
         ]
@@ -71,7 +75,7 @@ def interpret(
         if not own:
             remarks[_UNSEEN].append(name)
             continue
-        entries.append(entry)
+        entries.append(replace(entry, points=float(top)))
         rows += [(name, *written[cell][3:], entry.id, *outcome) for cell, *outcome in own]
         for remark in sorted(said):
             remarks[remark].append(entry.id)

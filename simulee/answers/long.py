@@ -1,14 +1,21 @@
 """Tables with a row for each student and item."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from simulee.answers.cells import Sheet, listing
-from simulee.answers.words import points, says_summary, squashed
+from simulee.answers.words import is_filled, points, says_summary, squashed
 from simulee.errors import SimuleeError
 from simulee.tables.frames import Table
 
+_WORTH = ("points", "mark", "marks", "credit")  # may as well head what an item is out of
 
-def long_sheet(table: Table, roles: dict[str, int], notes: list[str]) -> Sheet:
+
+def long_sheet(
+    table: Table, roles: dict[str, int], chosen: Collection[str], notes: list[str]
+) -> Sheet:
+    """`chosen` has the roles whose columns the user named."""
     if not roles.keys() & {"choice", "score"}:
         raise SimuleeError(
             f"{table.path} has a column of students and one of items, but none of choices or "
@@ -44,7 +51,9 @@ def long_sheet(table: Table, roles: dict[str, int], notes: list[str]) -> Sheet:
             f"{table.path}: no `id` has two rows, so it seems to number the rows. "
             "Name the students' column with --column student=NAME."
         )
-    if "score" in roles and _are_totals(frame):
+    if {"choice", "score"} <= roles.keys() and "score" not in chosen:
+        frame = _with_key_apart(table, frame, table.names[roles["score"]], notes)
+    if "score" in frame.columns and _are_totals(frame):
         raise SimuleeError(
             f"{table.path}: {table.names[roles['score']]!r} is the same on all of a student's "
             "rows, like a total. Remove it, or name the items' scores with --column score=NAME."
@@ -70,6 +79,42 @@ def _without_footers(table: Table, frame: pl.DataFrame, notes: list[str]) -> pl.
     first = table.place(odd["row"][0])
     notes.append(f"Rows left out as remarks or totals: {len(odd):,} (the first is {first}).")
     return frame.filter(~nameless)
+
+
+def _with_key_apart(
+    table: Table, frame: pl.DataFrame, heading: str, notes: list[str]
+) -> pl.DataFrame:
+    """A score that stays the same whatever the answer is no score: `correct` may hold the key."""
+    filled = (
+        pl.col(part).is_in(list(filter(is_filled, frame[part].unique())))
+        for part in ("response", "score")
+    )
+    answered = frame.filter(*filled)
+    each = answered.group_by("item").agg(
+        pl.col("score").first(),
+        constant=pl.col("score").n_unique() == 1,
+        varied=pl.col("response").n_unique() > 1,
+        picked=(pl.col("response").str.to_lowercase() == pl.col("score").str.to_lowercase()).any(),
+    )
+    if not (
+        each["constant"].all()
+        and each["varied"].sum() > len(each) / 2
+        and len(answered) > 2 * len(each)
+    ):
+        return frame
+    like_choices = each["picked"].sum() >= len(each) / 2
+    if like_choices and "key" not in frame.columns and squashed(heading) not in _WORTH:
+        notes.append(
+            f"The column {heading!r} is the same on all of an item's rows, so it was read as the "
+            "key (--column score=NAME overrules that)."
+        )
+        return frame.rename({"score": "key"})
+    if like_choices or any(points(text) not in (0, 1) for text in each["score"]):
+        raise SimuleeError(
+            f"{table.path}: {heading!r} is the same on all of an item's rows, whatever the answer. "
+            "Say what it holds, with --column key=NAME, --column max=NAME or --column score=NAME."
+        )
+    return frame
 
 
 def _are_totals(frame: pl.DataFrame) -> bool:

@@ -1,6 +1,5 @@
 """One item's cells in, its entry and their marks out."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,9 +17,10 @@ RESCORED = "The key contradicts the table's scores, so these items were scored a
 EITHER = "These items have several keys, and any one of them was taken as right"
 INFERRED = "The keys of these items were inferred from the table's choices and scores"
 MIXED = (
-    "One choice is scored both right and wrong, as if options were shuffled or keys changed, so "
-    "the table's scores were kept but the option figures may mislead for"
+    "One choice is scored both right and wrong, as if options were shuffled, so the table's scores "
+    "were kept and its choices left out (--key scores them again) for"
 )
+KEPT = "Marks of typed answers differ from the key, and were kept (--key scores them again) in"
 UNREAD = "Typed answers that give no clear answer were scored 0 in"
 
 
@@ -36,8 +36,12 @@ def mark_item(
     item: Item | None,
     key: str | None,
     choices: Choices,
+    overrule: bool,
 ) -> tuple[Entry, dict[Cell, Mark], set[str]]:
-    """Mark the answered cells, given the table's own scores. Also gives remarks on the item."""
+    """Mark the answered cells, given the table's own scores. Also gives remarks on the item.
+
+    `overrule` says that the user gave this key, so it outranks even a teacher's marks.
+    """
     remarks: set[str] = set()
     answered = [cell for cell in scores if cell.response]
     labels = choices.labels.get(name, ())
@@ -48,25 +52,31 @@ def mark_item(
     keyed = bool(keys) and not (item and item.type is ItemType.OPEN)
     together = item.type is ItemType.MULTIPLE_KEYS if item else keys in ticks.values()
 
-    def is_right(cell: Cell) -> bool:
+    def is_right(cell: Cell) -> bool | None:
         if not labels:
-            if (right := _matches(cell.response, keys, item)) is None:
-                remarks.add(UNREAD)
-            return bool(right)
+            return _matches(cell.response, keys, item)
         if together or len(keys) == 1:
             return ticks[cell] == keys
         remarks.add(EITHER)
         return len(ticks[cell]) == 1 and ticks[cell][0] in keys
 
     final = dict(scores)
-    if keyed:
+    if not overrule and _are_mixed(ticks, scores):
+        remarks.add(MIXED)
+        ticks = {}
+    elif keyed:
         right = {cell: is_right(cell) for cell in answered}
         # Partial credit for a wrong answer contradicts nothing, so it stands.
-        if any(scores[c] is not None and (scores[c] == 1) != right[c] for c in answered):
-            remarks.add(RESCORED)
-        final |= {c: float(right[c]) for c in answered if RESCORED in remarks or scores[c] is None}
-    elif ticks and not keys:
-        keys = _inferred(ticks, scores, remarks)
+        if any(scores[c] is not None and (scores[c] == 1) != bool(right[c]) for c in answered):
+            remarks.add(RESCORED if labels or overrule else KEPT)
+        marked = [cell for cell in answered if RESCORED in remarks or scores[cell] is None]
+        final |= {cell: float(bool(right[cell])) for cell in marked}
+        if any(right[cell] is None for cell in marked):
+            remarks.add(UNREAD)
+    elif not keys:
+        keys = tuple(sorted({label for c in ticks if scores[c] == 1 for label in ticks[c]}))
+        if keys:
+            remarks.add(INFERRED)
 
     marks = {
         cell: Mark(
@@ -92,18 +102,6 @@ def _matches(answer: str, keys: tuple[str, ...], item: Item | None) -> bool | No
     return matches_text(answer, keys)
 
 
-def _inferred(
-    ticks: Mapping[Cell, Ticks], scores: Mapping[Cell, float | None], remarks: set[str]
-) -> Ticks:
-    """The options in the choices that mostly earned full marks."""
-    right: Counter[Ticks] = Counter()
-    wrong: Counter[Ticks] = Counter()
-    for cell, ticked in ticks.items():
-        if scores[cell] is not None:
-            (right if scores[cell] == 1 else wrong)[ticked] += cell.students
-    if right.keys() & wrong.keys():
-        remarks.add(MIXED)
-    keys = tuple(sorted({label for ticked in right - wrong for label in ticked}))
-    if keys:
-        remarks.add(INFERRED)
-    return keys
+def _are_mixed(ticks: Mapping[Cell, Ticks], scores: Mapping[Cell, float | None]) -> bool:
+    right = {ticked for cell, ticked in ticks.items() if scores[cell] == 1}
+    return any(ticked in right and scores[cell] not in (None, 1) for cell, ticked in ticks.items())

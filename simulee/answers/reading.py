@@ -49,8 +49,8 @@ def read_answers(
     sheet = _lay_out(path, columns or {}, bank, given_key, notes)
     _check_size(path, sheet)
     items = _match_bank(path, sheet, bank, notes)
-    keys = sheet.keys | (given_key.for_items(sheet, items, notes) if given_key else {})
-    entries, marks = interpret(path, sheet, items, keys, blank, values, notes)
+    given_keys = given_key.for_items(sheet, items, notes) if given_key else {}
+    entries, marks = interpret(path, sheet, items, given_keys, blank, values, notes)
     responses = _responses(path, sheet, marks, notes)
     if bank:
         places = {item.id: place for place, item in enumerate(bank)}
@@ -67,7 +67,7 @@ def _lay_out(
         raise _no_responses(path)
     roles = find_roles(table, chosen)
     if "item" in roles and "student" in roles:
-        return long_sheet(table, roles, notes)
+        return long_sheet(table, roles, chosen, notes)
     if chosen.keys() - {"student", "item"} or (
         "item" in roles and roles.keys() & {"choice", "score"}
     ):

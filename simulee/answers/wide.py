@@ -7,15 +7,14 @@ from collections.abc import Callable, Collection, Sequence
 import polars as pl
 
 from simulee.answers.cells import Sheet, listing
-from simulee.answers.headings import bare, is_matrix, item_columns, other_columns, student_column
-from simulee.answers.words import ROLES, is_filled, number_in, says_summary, squashed
+from simulee.answers.extras import extra_columns
+from simulee.answers.headings import is_matrix, item_columns, other_columns, student_column
+from simulee.answers.rows import take_labelled_rows, without_statistics
+from simulee.answers.words import ROLES, is_filled, number_in, squashed
 from simulee.errors import SimuleeError
 from simulee.tables.frames import Table
 
-_KEY_ROW = {*ROLES["key"], "keys", "answers", "correctanswers", "solution", "solutions"}
-_MAX_ROW = {*ROLES["max"], "points", "marks"} - {"max"}  # which is also a name
 _OUT_OF = re.compile(r"(.+?)\s*(?: /(\d+[.,]\d\d)|\(([\d.,]+) (?:points?|pts?|marks?)\))", re.S)
-_EDGE = 5  # rows at the top and the bottom, among which the key may be
 
 Expected = Callable[[Sequence[str]], Collection[str]]
 
@@ -33,18 +32,23 @@ def wide_sheet(table: Table, student: int | None, expected: Expected, notes: lis
     if student is None and not matrix:
         student = student_column(names, values, others, named, len(grid))
     labels = [] if student is None else [student]
-    grid, keys, out_of = _take_special_rows(table, grid, [*labels, *sorted(others)], notes)
+    grid, keys, out_of = take_labelled_rows(table, grid, [*labels, *sorted(others)], notes)
 
     values = _values(grid)
     free = [i for i in range(len(names)) if i != student and i not in others]
     keys = {i: text for i, text in keys.items() if is_filled(text)}
+    maxima |= {names[i]: out_of[i] for i in free if is_filled(out_of.get(i, ""))}
     items = free if matrix else item_columns(free, names, values, named, keys)
+    if not (matrix or named):
+        extra = extra_columns(grid, items, names, values, maxima) - keys.keys()
+        items = [i for i in items if i not in extra]
     left = sorted({*range(len(names))} - {*items, student})
     if unread := [names[i] or f"column {i + 1}" for i in left if names[i] or any(values[i])]:
         notes.append(f"These columns were not read as items: {listing(unread, 20)}.")
     _check_header(table, [names[i] for i in items], [values[i] for i in items], student)
 
     grid = _without_absentees(table, grid, items, notes)
+    grid = without_statistics(table, grid, items, notes)
     grid = grid.with_columns(student=_students(table, grid, student, notes))
     headed = {str(i): names[i] for i in items}
     frame = grid.unpivot(list(headed), index=["row", "student"], value_name="response")
@@ -54,7 +58,7 @@ def wide_sheet(table: Table, student: int | None, expected: Expected, notes: lis
         table.where,
         wide=True,
         keys={names[i]: keys[i] for i in items if i in keys},
-        maxima=maxima | {names[i]: out_of[i] for i in items if is_filled(out_of.get(i, ""))},
+        maxima={name: maxima[name] for name in headed.values() if name in maxima},
     )
 
 
@@ -76,36 +80,6 @@ def transposed(table: Table, item: int) -> Table:
 
 def _values(grid: pl.DataFrame) -> list[set[str]]:
     return [set(column.unique()) for column in grid.drop("row")]
-
-
-def _take_special_rows(
-    table: Table, grid: pl.DataFrame, labels: list[int], notes: list[str]
-) -> tuple[pl.DataFrame, dict[int, str], dict[int, str]]:
-    """Set apart rows that are no student's: the key, the items' maxima, and averages."""
-    if not labels:
-        return grid, {}, {}
-    # Scanners give the key's sheet an id of zeros.
-    texts = (pl.col(str(i)).str.replace("^0{2,}$", "").replace("", None) for i in labels)
-    written = grid.select(pl.coalesce(*texts, pl.lit(""))).to_series().to_list()
-    found: dict[str, dict[int, str]] = {"key": {}, "maxima": {}}
-    special = []
-    for index, label in enumerate(map(bare, written)):
-        at_edge = index < _EDGE or index >= len(grid) - _EDGE
-        kind = "key" if label in _KEY_ROW and at_edge else "maxima" if label in _MAX_ROW else None
-        if not (kind or says_summary(label)):
-            continue
-        row, *cells = grid.row(index)
-        if kind and found[kind] not in ({}, dict(enumerate(cells))):
-            raise SimuleeError(
-                f"{table.where(row)}: a second row gives other {kind.replace('key', 'keys')}. "
-                "Keep one, and analyse each form of a test by itself."
-            )
-        if kind:
-            found[kind] = dict(enumerate(cells))
-        special.append(row)
-        fate = f"read as the {kind}" if kind else "left out"
-        notes.append(f"The row {written[index]!r} ({table.place(row)}) was {fate}.")
-    return grid.filter(~pl.col("row").is_in(special)), found["key"], found["maxima"]
 
 
 def _check_header(

@@ -38,7 +38,12 @@ _OMITTED = {"omit", "omitted", "-", "--", "–", "—", "blank", "skipped", "no 
 _NOT_GIVEN = {"not administered", "not presented", "not given", "not shown", "absent"}
 _NO_VALUE = {"na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "\\n", "."}
 _UNSCORED = {"unparsed", "truncated", "failed"}  # a simulated run's statuses
-_SUMMARY = re.compile(r"(overall|group|class|grand)?(average|mean|median|totals?|sum)")
+_SUMMARY = re.compile(
+    r"(overall|group|class|grand|item|question)?"
+    r"(average|avg|mean|median|totals?|sum|st(an)?d(ard)?dev(iation)?|stdev|pvalues?|difficulty"
+    r"|facility|discrimination|percent(age)?|(percent(age)?|pct|proportion|number|total|n)?correct)"
+    r"(score|mark|index)?"
+)
 _RIGHT = ("true", "right", "correct", "yes", "✓", "✔")
 _WRONG = ("false", "wrong", "incorrect", "no", "✗", "✘")
 _SCORES = dict.fromkeys(_RIGHT, 1.0) | dict.fromkeys(_WRONG, 0.0)
