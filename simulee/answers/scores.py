@@ -98,6 +98,7 @@ def _is_code(value: float) -> bool:
 
 def shares(sheet: Sheet, name: str, cells: Collection[Cell]) -> tuple[dict[str, float], float]:
     """One item's scores as shares of its maximum, under their text; and that maximum."""
+    stated = points(sheet.maxima.get(name, ""))
     values: dict[str, float] = {}
     scored = [cell for cell in cells if is_filled(cell.score)]
     for cell in scored:
@@ -107,8 +108,9 @@ def shares(sheet: Sheet, name: str, cells: Collection[Cell]) -> tuple[dict[str, 
                 f"{cell.score!r:.60} is not a score. Write a number, NA (not given) or omit. If "
                 "the column holds something else, say what with --column ROLE=NAME",
             )
-        values[cell.score] = value
-    stated = points(sheet.maxima.get(name, ""))
+        # "50%" and "right" are shares already, not points.
+        is_share = cell.score.endswith("%") or not any(map(str.isdigit, cell.score))
+        values[cell.score] = value * stated if stated and is_share else value
     top = stated or _highest(set(values.values()))
     for cell in scored:
         if not 0 <= values[cell.score] <= top:

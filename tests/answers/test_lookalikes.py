@@ -46,6 +46,10 @@ def test_items_keep_their_points(read, rows, options, points):
     assert [entry.points for entry in read(rows, **options).entries] == points
 
 
+def test_a_share_is_not_divided_by_the_maximum(read):
+    assert column(read("id,item,score,max / a,q1,TRUE,2 / a,q2,50%,4")) == {"a": [1, 0.5]}
+
+
 def test_a_teachers_marks_of_typed_answers_stand(read, bank):
     rows = "id,item,response,score / a,gas,O2,1 / b,gas,air,0.5 / c,gas,oxygen, / d,gas,neon,0"
     sitting = read(rows, bank=bank)
