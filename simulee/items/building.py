@@ -42,7 +42,7 @@ def build(
                 raise fault
             if index in readings:
                 places, warning = convention.settle(draft, readings[index])
-            warnings = [warning] if warning else []
+            warnings = [text for text in (draft.warning, warning) if text]
             if draft.media:
                 warnings.append(f"An item with {draft.media} was read without it")
             item = _item(item_id, draft, places, warnings)
@@ -141,7 +141,7 @@ def _item(item_id: str, draft: Draft, places: Places, warnings: list[str]) -> It
         tolerance = 0.0
         warnings.append("A tolerance has no effect on an item that is not numeric")
     fixed = tuple(_letter(draft.options, place) for place in draft.fixed if draft.options[place])
-    extra = {MEDIA: draft.media, **draft.extra} if draft.media else draft.extra
+    extra = {**draft.extra, MEDIA: draft.media} if draft.media else draft.extra
     return Item(item_id, kind, draft.question, options, keys, tolerance, extra, fixed)
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from string import ascii_lowercase
 
 from simulee.errors import SimuleeError
-from simulee.items.media import PICTURE, SOUND, VIDEO
+from simulee.items.media import PICTURE, SOUND, VIDEO, media_at
 from simulee.tables import column_name
 
 # Where a bank has two names for one role, the earlier wins and the later is an extra column.
@@ -38,6 +38,7 @@ _MEDIA = re.compile(
     r"(?:_?(?:link|url|file|filename|path|src|[a-e\d]))?"
 )
 _MEDIA_KINDS = {"audio": SOUND, "sound": SOUND, "video": VIDEO}
+_ADDRESS = re.compile(r"://|^data:|\w\.[a-z][a-z\d]{2,3}\b", re.I)
 _HINT = re.compile(r"\(s\)|(\s[-–]\s|\()(max|choose|required|optional)\b.*", re.I | re.S)
 
 # The names that mark a header row. Bare letters are left out, since keys look the same.
@@ -55,6 +56,19 @@ class Layout:
     distractors: tuple[str, ...]
     media: dict[str, str]  # column -> what it holds
     extra: tuple[str, ...]
+
+    def media_in(self, fields: Mapping[str, object]) -> str:
+        """What a row's media columns hold. A word, as in figure=simile, is only a label."""
+        for name, kind in self.media.items():
+            cell = fields[name]
+            if isinstance(cell, dict | list | bytes):  # the file itself, as the Hub stores it
+                if cell:
+                    return kind
+            elif _ADDRESS.search(text := str(cell).strip().lower()):
+                return media_at(text) or kind
+            elif name.startswith("has") and text in ("yes", "y", "true", "1"):
+                return kind
+        return ""
 
 
 ColumnOptions = Mapping[str, str | int | Sequence[str | int]]

@@ -34,6 +34,7 @@ class Draft:
     fixed: tuple[int, ...] = ()  # the places of options that must not move
     media: str = ""  # what it shows or plays that text cannot: "a picture", "a sound", "a video"
     tolerance: str = ""
+    warning: str = ""  # shown if the item is read
     extra: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from simulee.items.item import Item
+
 PICTURE, SOUND, VIDEO = "a picture", "a sound", "a video"
 MEDIA = "media"  # the extra column that names what an item was read without
 
@@ -25,6 +27,18 @@ _POINTER = re.compile(
     r"|(show|label|mark|look|see|pictur|depict|illustrat|indicat|identif|refer|represent)\w*"
     r"|diagram|figure|fig|image|graph|chart|map|photo|drawing|table|screenshot)\b)|\b[B-HJ-Zb-z]\b"
 )
+_FILE_NAME = re.compile(rf"(image|img|picture|pic|photo)?[\d_ -]*\.({_ENDINGS[PICTURE]})", re.I)
+_ADVICE = re.compile(
+    r"(?=(How|What|When|Why|If|Should|Must|I|We|You)\b)"
+    r"(?i:.*\b((I|we|you) (should|must)|(should|must) (I|we|you))\b)"
+)
+# A capital, a number or a word that picks something out. "A 3" is only a mark or an amount.
+_NAMES = re.compile(r"(?<!^)(?!I\b)[A-Z]|(?<!\ba )\b\d|\b(which|where|who|next|now|first|last)\b")
+
+
+def lacks_media(item: Item) -> bool:
+    """Whether it was read without its picture, sound or video. A bank may have its own `media`."""
+    return item.extra.get(MEDIA) in (PICTURE, SOUND, VIDEO)
 
 
 def media_at(address: str, mime_type: str = "") -> str:
@@ -62,9 +76,9 @@ def can_do_without(question: str, options: Sequence[str]) -> bool:
         return False
     label, after = rest[0] or "", rest[1]
     if _ASKS_FOR_WORDS.search(before + after):
-        return len(label.split()) > 2 and not _POINTER.search(label)
+        return label.isupper() and len(label.split()) > 2 and not _POINTER.search(label)
+    # Only advice to the reader is safe, and only under a name that says nothing of the picture.
     stands_alone = len(before.split()) >= 8 and before.rstrip().endswith((".", "?")) and not after
     in_words = all(re.search(r"[^\W\d]{4}", option) for option in options)
-    # The pointers are English words.
-    is_english = re.search(r"\b(you|your|what|which|have|of)\b", before, re.I)
-    return bool(stands_alone and in_words and is_english and not _POINTER.search(before))
+    is_general = _ADVICE.match(before) and not (_POINTER.search(before) or _NAMES.search(before))
+    return bool(stands_alone and in_words and is_general and _FILE_NAME.fullmatch(label))

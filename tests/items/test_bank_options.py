@@ -8,6 +8,7 @@ from simulee.items import Item, ItemType, Unsupported, read_bank
 from simulee.items.building import build
 from simulee.items.draft import Draft
 from simulee.items.keys import KeyStyle
+from simulee.items.media import lacks_media
 from simulee.students.prompts import content_key, digest, orders
 
 GOOD = {"question": "Which?", "options": ["x", "y"], "answer": "A"}
@@ -70,6 +71,9 @@ def test_a_format_overrules_the_extension(read):
     ("change", "media"),
     [
         ({"Image Link": "https://example.org/1"}, "a picture"),
+        ({"media": "clip.mp3"}, "a sound"),
+        ({"has_image": True}, "a picture"),
+        ({"question": '<p>Who said "<i>no</i>"? <img src="a.png"></p>'}, "a picture"),
         ({"audio": {"path": "a.wav"}}, "a sound"),
         ({"question": "What is ![this](a.png)?"}, "a picture"),
         ({"options": ['<img src="a.png">', '<img src="b.png">']}, "a picture"),
@@ -81,7 +85,8 @@ def test_media(read, change, media):
     assert (len(bank), [type(entry) for entry in bank.skipped]) == (0, [Unsupported])
     assert f"it needs {media}" in bank.skipped[0].reason
     bank = read([GOOD | change], ignore_media=True)
-    assert (len(bank), f"with {media} was read without it" in bank.warnings[0]) == (1, True)
+    assert (len(bank), f"with {media} was read without it" in bank.warnings[-1]) == (1, True)
+    assert lacks_media(bank.items[0])
 
 
 def test_no_media(read):
@@ -108,6 +113,15 @@ def test_html_cells(read):
         ("What does <script>alert('<b>x</b>')</script> do?", ["<p>", "<p></p>"]),
         ('Input with <html class="cool"> & images', ["<br>", "What is <br>?"]),
         ("Which HTML is <b>bold</b>?", ["<b>x</b>", "<i>y</i>"]),
+        ('What does print("<b>" + "hi" + "</b>") output?', ["<b>hi</b>", "hi"]),
+        ("What is re.sub(r'<.*?>', '', '<p>a</p>')?", ["a", "b"]),
+        ("What is `a<br>b`.length?", ["6", "3"]),
+        ("What does echo '<img src=\"a.png\">' print?", ["a", "b"]),
+        ('<p>What is len("<b>a</b>")?</p>', ["8", "1"]),
+        ("<p>Hi</p> is an example of what?", ["a", "b"]),
+        ("What does <b>hi</b> show?", ["a", "b"]),
+        ("Which is a valid anchor?", ['<a href="x">go</a>', '<a src="x">stop</a>']),
+        ("Which lowers the 2?", ["H<sub>2</sub>", "H<sup>2</sup>"]),
         ("Which is bold?", ["<b>x</b>", "<i>x</i>"]),
     ],
 )
@@ -139,3 +153,30 @@ def test_fixed_options():
     assert (item.fixed, orders(item, working=False)) == (("B",), [[0, 1, 2], [2, 1, 0]])
     free = Item("q", ItemType.SINGLE_CHOICE, "Which?", item.options, ("A",))
     assert content_key(item) != content_key(free) == digest(free.type, "Which?", free.options)
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ("<p>Why <b>not</b>?</p>", "Why not?"),
+        ("If f'(x) = x<sup>2</sup>, what's f'(1)?", "If f'(x) = x^2, what's f'(1)?"),
+        ("Is <math><mi>x</mi></math> odd?", r"Is \(x\) odd?"),
+    ],
+)
+def test_converted_cells_share_one_warning(read, cell, text):
+    bank = read([GOOD | {"question": cell}, GOOD | {"passage": cell}])
+    assert [item.question for item in bank] == [text, f"{text}\n\nWhich?"]
+    assert bank.warnings == ("HTML in a cell was read as the text that it shows: line 1, line 2.",)
+
+
+@pytest.mark.parametrize("extra", [{"media": "text"}, {"sound": "/k/"}, {"figure": "simile"}])
+def test_a_label_in_a_media_column(read, extra):
+    [item] = read([GOOD | extra])
+    assert (item.extra, lacks_media(item)) == (extra, False)
+
+
+@pytest.mark.parametrize("options", [("correct", "incorrect"), ("incorrect", "fine")])
+def test_a_table_with_the_option_incorrect_is_not_blackboard(read, options):
+    text = "type\tquestion\tA\tB\tanswer\n" + "\t".join(["MC", "Is it?", *options, "B"])
+    [item] = read(text, "bank.tsv")
+    assert (item.options, item.keys) == (options, ("B",))

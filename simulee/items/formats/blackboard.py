@@ -36,8 +36,9 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 def likeness(text: str) -> int:
     """A table may have a type column too, but it has no verdict after each option."""
-    rows = [line for line in text.lower().split("\n") if _START.match(line)]
-    return len(rows) + 10 * sum(bool(re.search(r'\t"?incorrect"? *(\t|$)', row)) for row in rows)
+    rows = [_fields(line.rstrip()) for line in text.lower().split("\n") if _START.match(line)]
+    verdicts = (row[3::2] for row in rows if len(row) > 4 and len(row) % 2 == 0)
+    return len(rows) + 10 * sum({*each} == _VERDICTS.keys() for each in verdicts)
 
 
 def read(path: Path) -> Iterator[Entry]:
@@ -46,7 +47,7 @@ def read(path: Path) -> Iterator[Entry]:
         if _START.match(row):
             try:
                 draft, notes = _question(where, _fields(row))
-                yield without_html(draft, entities=True)
+                yield without_html(draft, platform=True)
                 yield from notes
             except Unusable as reason:
                 yield reason.at(where)

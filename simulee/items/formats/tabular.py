@@ -21,8 +21,6 @@ from simulee.items.item import Skipped
 from simulee.items.kinds import declared_type
 from simulee.tables import Record, column_name
 
-_NOTHING = {"", "-", "0", "no", "n", "false", "none", "null", "nan", "na", "n/a", "[]", "{}"}
-
 
 def likeness(text: str) -> int:
     """Every row counts, if one of the first is a header."""
@@ -87,7 +85,7 @@ def _draft(where: str, fields: dict[str, Any], chosen: Chosen) -> Draft | Note:
         declared_type(_text(cells.get("type")))
     keys = tuple(filter(None, map(_text, key if isinstance(key, list) else [key])))
     options, numbered_from, marked = _options(fields, layout)
-    media = next((kind for name, kind in layout.media.items() if _is_filled(fields[name])), "")
+    media = layout.media_in(fields)
     if not (question or keys or any(options) or media):
         return Note(where, "Rows with no question, options or key were left out")
     if "answer" not in cells and not marked and not cells.get("type"):
@@ -114,7 +112,8 @@ def _draft(where: str, fields: dict[str, Any], chosen: Chosen) -> Draft | Note:
     if question and (text := _text(cells.get("passage"))):
         passage = without_html(Draft(where, text))
         question = f"{passage.question}\n\n{draft.question}"
-        return replace(draft, question=question, media=draft.media or passage.media)
+        media, warning = draft.media or passage.media, draft.warning or passage.warning
+        return replace(draft, question=question, media=media, warning=warning)
     return draft
 
 
@@ -122,10 +121,6 @@ def _no_column(role: str, fields: dict[str, Any]) -> Unusable:
     return Unusable(
         f"it has no {role} column; rename one of {[*fields]!r:.200}, or give --column {role}=NAME"
     )
-
-
-def _is_filled(cell: Any) -> bool:
-    return cell.strip().lower() not in _NOTHING if isinstance(cell, str) else bool(cell)
 
 
 def _options(

@@ -80,4 +80,4 @@ def _as_text(draft: Draft) -> Draft:
         media=next(filter(None, media), ""),
     )
     # Moodle's own format and Markdown both let HTML through.
-    return draft if default == "plain" or media else without_html(draft, entities=True)
+    return draft if default == "plain" or media else without_html(draft, platform=True)
