@@ -7,11 +7,12 @@ from functools import partial
 from lxml.etree import _Element as Element
 
 from simulee.items.draft import CannotSit, Entry, Note, Unusable
+from simulee.items.emphasis import BLANK
 from simulee.items.formats import credit, qti12_rules
 from simulee.items.formats.credit import Key
 from simulee.items.formats.safe_xml import Document, text_of
 from simulee.items.kinds import unsupported_type
-from simulee.items.markup import BLANK, Text, html_to_text, joined, plain_text
+from simulee.items.markup import Text, html_to_text, joined, plain_text
 from simulee.items.media import PICTURE, SOUND, VIDEO, media_at, stand_in
 
 _TYPE_FIELDS = ("question_type", "cc_profile", "bbmd_questiontype", "qmd_questiontype")
