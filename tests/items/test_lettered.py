@@ -45,6 +45,7 @@ def test_layouts(read, text):
         "A. Lincoln led what?",
         "It ended in\n1945. What did?",
         "What prints?\n    if x < 3:\n        print('<b>a</b> &amp;')",
+        "Think.\nThe answer is 42.\nanswer = 6 * 7\nWhy?",
         "Count the stars.\nKey: * is two\nHint: look.",
     ],
 )
@@ -66,7 +67,11 @@ def test_a_letter_is_a_label_even_where_options_are_letters(read):
         ("Bad?\nA. x\nB. y\nB. z\nANSWER: B\n", "same letter"),
         ("Bad?\nA. x\n*B. y\nANSWER: A\n", "disagree"),
         ("Bad?\nB. x\nC. y\nANSWER: B\n", "no options"),
-        ("Bad?\nA. x B. y\nANSWER: B\n", "only one option"),
+        ("Bad?\nA. x\nANSWER: A\n", "only one option"),
+        ("Bad?\nA. x B. y D. z\nANSWER: B\n", "run together"),
+        ("Bad?\nA. x\nB. y\nANSWER: B (x)\n", "names no option"),
+        ("Bad?\nA. x\nB. y\nANSWER: B (or A)\n", "names no option"),
+        ("Bad?\nA. B. cereus\nB. y\nANSWER: B. cerus\n", "names no option"),
         ("A. x\nB. y\nANSWER: B\n", "no question"),
     ],
 )
@@ -138,3 +143,67 @@ def test_a_passage_stays_with_its_questions(read):
     passage = "Read this for questions 2-3.\nOnce upon a time."
     text = f"{numbered(1)}\n{passage}\n\n{numbered(2, 3, 4)}".replace("a. x", "*a. x")
     assert [passage in item.question for item in read(text, "b.txt")] == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        *("Ans. B", "Ans: (b)", "Ans.: B", "Answer - B", "Answer:- B", "Answer = B", "Answer B"),
+        *("The correct answer is B.", "The answer is: y", "Correct option: B"),
+        *("Answer: B (Paris is the capital)", "Answer: B - it is so", "Answer: b, because it is"),
+    ],
+)
+def test_ways_to_type_a_key(read, key):
+    assert (
+        parts(read(f"Which?\nA. x\nB. y\n{key}\n" * 2, "b.txt")) == [("Which?", (*"xy",), "B")] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "options"),
+    [
+        ("A.\tC. difficile\nB.\tC. tetani", ("C. difficile", "C. tetani")),
+        ("A.\tS. aureus\tB.\tE. coli", ("S. aureus", "E. coli")),
+        ("A. Neon B. Argon\nC. Iron D. Xenon", ("Neon", "Argon", "Iron", "Xenon")),
+        ("(a) x (b) y (c) z", ("x", "y", "z")),
+        ("A. John B. Watson\nB. Arthur C. Clarke", ("John B. Watson", "Arthur C. Clarke")),
+    ],
+)
+def test_options_on_one_line(read, lines, options):
+    assert parts(read(f"Which?\n{lines}\nANSWER: B", "b.txt")) == [("Which?", options, "B")]
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "extra"),
+    [
+        ("1. Q?\nAnswer: 42\nTopic: Sums\nMarks: 2", "42", {"topic": "Sums", "marks": "2"}),
+        ("1. Q?\nAnswer: Paris\nSet by: Ann", "Paris", {"set_by": "Ann"}),
+        ("1. Q?\nAnswer: -4\nSince it is.", "-4", {"feedback": "Since it is."}),
+        ("1. Q?\nAnswer: 4\nPoints: 2", "4", {"points": "2"}),
+        ("1. Q?\nAnswer: Two:\nFirst: x\nSource: y", "Two:\nFirst: x", {"source": "y"}),
+        (
+            "Q?\nA. x\nB. y\nAns: B\nSource: z\nExplanation: so",
+            "B",
+            {"source": "z", "feedback": "so"},
+        ),
+    ],
+)
+def test_lines_under_a_key(read, text, key, extra):
+    bank = read(f"{text}\n\n{text}", "bank.txt", format="aiken")
+    assert [(item.question, item.keys, item.extra) for item in bank] == [("Q?", (key,), extra)] * 2
+
+
+@pytest.mark.parametrize("text", ["Let f(x) = 2x + 1", "Tom has a ball", "For questions 7-8: x"])
+def test_text_before_the_first_question_is_reported(read, text):
+    bank = read(f"{text}\n\n1. What is f(2)?\n*a. 5\nb. 4", "bank.txt")
+    assert bank.warnings == ("Text outside any question was left out: line 1.",)
+
+
+def test_a_line_under_a_listed_key(read):
+    [item] = read("1. Q?\nAnswers:\n1. 42\nTopic: Sums", "bank.txt")
+    assert (item.keys, item.extra) == (("42",), {"topic": "Sums"})
+
+
+def test_a_definition_is_no_title(read):
+    [item] = read(f"Let f(x) = 2x\n\n{GOOD}", "bank.txt")
+    assert item.question == "Let f(x) = 2x\nFine?"

@@ -62,6 +62,8 @@ def read(tmp_path):
         [p("Which?", level=0), p("x", level=1), p("*y", level=1)],
         [p("Which?", level=0), p("x", level=1), p("y", level=1), p("Answers:"), table("1B")],
         [table(["1.", "Which?"]), table(["a.", "x", "b.", "y"]), p("ANS: B")],
+        [p("1. Which?"), table(["a. x", "b. y"]), p("Ans: ", r("A", "<w:strike/>"), " B")],
+        [table(["1.", "Which?"], ["", "a. x"], ["", r("b. y", "<w:i/>")]), p("Ans: B")],
         [f"<w:sdt><w:sdtContent>{p('1. Which?')}</w:sdtContent></w:sdt>", *OPTIONS],
         [p("1. Which?", r(" It is y.", "<w:vanish/>")), *OPTIONS],
     ],
@@ -84,6 +86,7 @@ def m(text):
     return f"<m:r><m:t>{text}</m:t></m:r>"
 
 
+SYMBOL = '<w:rFonts w:ascii="Symbol" w:hAnsi="Symbol"/>'
 UP, DOWN = (f'<w:vertAlign w:val="{place}script"/>' for place in ("super", "sub"))
 
 
@@ -93,6 +96,19 @@ UP, DOWN = (f'<w:vertAlign w:val="{place}script"/>' for place in ("super", "sub"
         (["10", r("-", UP), r("3", UP), " H", r("2", DOWN), "O"], "10^{-3} H_{2}O"),
         (["A ", f"<w:del>{r('cat')}</w:del><w:ins>{r('dog')}</w:ins>"], "A dog"),
         (["A ", r("big", '<w:u w:val="single"/>'), " dog"], "A [underlined: big] dog"),
+        (["1", r("1", UP), "/", r("2", DOWN), " 2", r("nd", UP)], "1 1/2 2nd"),
+        (["5 ", r("W", SYMBOL), ", 3 ", r("m", SYMBOL), "m, \uf070"], "5 Ω, 3 μm, π"),
+        (
+            [r("\uf0ce\uf0b1¹å", SYMBOL), '<w:r><w:sym w:font="Arial" w:char="03A9"/></w:r>'],
+            "∈±≠∑Ω",
+        ),
+        (["In ", r("Spain", "<w:strike/>"), " France"], "In [struck out: Spain] France"),
+        (
+            ["In bold: a ", r("b", "<w:b/>"), r("ig", "<w:b/>"), " dog"],
+            "In bold: a [bold: big] dog",
+        ),
+        (["In italics: ", r("big", "<w:i/>")], "In italics: [italic: big]"),
+        (["Which is ", r("not", "<w:b/>"), " so?"], "Which is not so?"),
         (['<w:r><w:sym w:font="Symbol" w:char="F070"/></w:r>'], "π"),
         (
             [
@@ -151,3 +167,29 @@ def test_documents_that_are_refused(read, tmp_path, monkeypatch):
     monkeypatch.setattr("simulee.tables.source.MAX_BYTES", 1000)
     with pytest.raises(SimuleeError, match="Split it up"):
         read_bank(path)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Name", "Score"], ["A. Smith", "4"], ["J. Jones", "7"]],
+        [["A. Smith", "4"], ["B. Jones", "7"]],
+        [["Art", "A. Smith"], ["Law", "B. Jones"]],
+        [["A. Smith", "B. Jones"], ["4", "7"]],
+        [["Name"], ["A. Smith"]],
+    ],
+)
+def test_initials_in_a_table_of_data(read, rows):
+    [item] = read(p("1. Who?"), table(*rows), p("A. Smith"), p("B. Jones"), p("Answer: B"))
+    assert item.question == "\n".join(["Who?", *(f"| {' | '.join(row)} |" for row in rows)])
+    assert item.options == ("Smith", "Jones")
+
+
+def test_a_bold_key_is_not_given_away(read):
+    [item] = read(p("1. Who is bold?"), p("a. x"), p(r("b. y", "<w:b/>")))
+    assert (item.options, item.keys) == (("x", "y"), ("B",))
+
+
+def test_a_sign_that_cannot_be_read_is_reported(read):
+    bank = read(p("1. Is ", '<w:r><w:sym w:font="Wingdings" w:char="F0FC"/></w:r>'), *OPTIONS)
+    assert "font of pictures" in bank.warnings[0]

@@ -1,14 +1,16 @@
 """A paper's questions as drafts: their types, texts and keys."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from simulee.items.draft import Draft, Entry, Note, Unusable
+from simulee.items.emphasis import marks_for
 from simulee.items.formats.graded import with_titles_as_ids
-from simulee.items.formats.lettered.lines import Line, Look
+from simulee.items.formats.lettered.lines import KEY_LOOKS, Line, Look, shown
 from simulee.items.formats.lettered.paper import questions_in
 from simulee.items.formats.lettered.question import Question
+from simulee.items.formats.lettered.remarks import take_fields, without_remark
 from simulee.items.item import ItemType
 from simulee.items.keys import KeyStyle, readings_of
 from simulee.items.kinds import TRUE_FALSE, declared_type
@@ -27,11 +29,12 @@ def entries_in(lines: Iterable[Line]) -> Iterator[Entry]:
 
 def _entries(lines: Iterable[Line]) -> Iterator[Entry]:
     found = questions_in(lines)
-    look = _look_of_keys([entry for entry in found if isinstance(entry, Question)])
-    if look:
-        yield Note(
-            "", f"No key is written, so the {str(look.name).lower()} options were taken as keys"
-        )
+    questions = [entry for entry in found if isinstance(entry, Question)]
+    for question in questions:
+        if question.settings.get("type", "").upper() not in _TYPES:  # their letters are answers
+            question.split_options()
+    if look := _look_of_keys(questions):
+        yield Note("", f"No key is written, so the {look.word} options were taken as keys")
     for entry in found:
         try:
             yield _draft(entry, look) if isinstance(entry, Question) else entry
@@ -44,9 +47,9 @@ def _look_of_keys(questions: list[Question]) -> Look | None:
     choices = [question for question in questions if len(question.options) > 1]
     if any(q.keys or any(option.token.starred for option in q.options) for q in choices):
         return None
-    shown = {look: [_standing_out(question, look) for question in choices] for look in Look}
-    usual = [look for look in Look if 2 * sum(map(bool, shown[look])) > len(choices)]
-    return usual[0] if usual and all(shown[look] == shown[usual[0]] for look in usual) else None
+    picks = {look: [_standing_out(question, look) for question in choices] for look in KEY_LOOKS}
+    usual = [look for look in KEY_LOOKS if 2 * sum(map(bool, picks[look])) > len(choices)]
+    return usual[0] if usual and all(picks[look] == picks[usual[0]] for look in usual) else None
 
 
 def _standing_out(question: Question, look: Look) -> list[str]:
@@ -59,15 +62,16 @@ def _draft(question: Question, look: Look | None) -> Draft:
     extra = dict(question.settings)
     code = extra.pop("type", "")
     kind = declared_type(_TYPES.get(code.upper(), code))
-    if question.feedback:
-        extra["feedback"] = "\n".join(line.text for line in question.feedback)
+    extra |= take_fields(question)
+    marks = marks_for(" ".join(line.text for line in question.stem))
     parts = [question.stem, *(option.lines for option in question.options)]
-    texts, media = zip(*map(_text, parts), strict=True)
+    texts, media = zip(*(_text(lines, marks) for lines in parts), strict=True)
     draft = Draft(
         question.where,
         texts[0],
         type=str(kind or ""),
         media=next(filter(None, media), ""),
+        warning=question.warning,
         extra=extra,
     )
     if not draft.question and not draft.media:
@@ -90,7 +94,8 @@ def _place(label: str) -> int:
 
 def _written(draft: Draft, question: Question, lettered: tuple[str, ...]) -> Draft:
     """A question that is answered in writing. Respondus letters its accepted answers."""
-    listed = (_AROUND_KEY.sub("", _text(lines)[0]).strip() for lines in question.keys)
+    texts = (_text([line.unstruck for line in lines])[0] for lines in question.keys)
+    listed = (_AROUND_KEY.sub("", text).strip() for text in texts)
     keys = tuple(filter(None, (*lettered, *listed)))
     if not draft.type and len(keys) == 1 and keys[0].upper() in ("T", "F"):
         return replace(draft, type=TRUE_FALSE, keys=keys)
@@ -104,18 +109,18 @@ def _keyed(draft: Draft, question: Question, look: Look | None) -> Draft:
     if look:
         starred = _standing_out(question, look)
         if len(starred) > 1 and draft.type != ItemType.MULTIPLE_KEYS:
-            raise Unusable(f"several options are {str(look.name).lower()}; {_HOW_TO_KEY}")
+            raise Unusable(f"several options are {look.word}; {_HOW_TO_KEY}")
     if look is Look.STARRED:
         draft = replace(draft, options=tuple(text.strip("* ") for text in draft.options))
     marked = tuple(sorted(map(_place, starred)))
-    written = (_AROUND_KEY.sub("", lines[0].text).strip() for lines in question.keys)
-    draft = replace(draft, keys=tuple(dict.fromkeys(filter(None, written))))
+    written = (_AROUND_KEY.sub("", lines[0].unstruck.text).strip() for lines in question.keys)
+    draft = without_remark(replace(draft, keys=tuple(dict.fromkeys(filter(None, written)))))
     if len(draft.keys) > 1 and draft.type != ItemType.MULTIPLE_KEYS:
         raise Unusable(f"it is given different keys, {' and '.join(draft.keys):.60}; keep one")
     if not draft.keys:
         if marked or draft.media:
             return replace(draft, marked=marked)
-        if any(_standing_out(question, each) for each in Look):
+        if any(_standing_out(question, each) for each in KEY_LOOKS):
             raise Unusable(f"formatting alone does not show its key clearly; {_HOW_TO_KEY}")
         raise Unusable(f"it has no key; {_HOW_TO_KEY}")
     readings = readings_of(draft)
@@ -125,16 +130,16 @@ def _keyed(draft: Draft, question: Question, look: Look | None) -> Draft:
     return replace(draft, marked=marked or readings.get(KeyStyle.LETTER, ()))
 
 
-def _text(lines: list[Line]) -> tuple[str, str]:
+def _text(lines: list[Line], marks: Collection[str] = ()) -> tuple[str, str]:
     """The lines as one text, and the media in it. Respondus wraps HTML in [HTML] and [/HTML]."""
-    text = "\n".join(line.shown for line in lines).strip()
+    text = shown(lines, marks).strip()
     media = [line.media for line in lines] + [PICTURE] * bool(_IMAGE.search(text))
     if "[/html]" in text.lower():
         from simulee.items.markup import html_to_text  # lxml is slow to import
 
         pieces = re.split(r"(?i)\[/?html\]", text)
         for place in range(1, len(pieces), 2):
-            pieces[place], shown = html_to_text(pieces[place])
-            media.append(shown)
+            pieces[place], kind = html_to_text(pieces[place])
+            media.append(kind)
         text = "".join(pieces).strip()
     return text, next(filter(None, media), "")

@@ -9,6 +9,7 @@ from simulee.items.draft import Note
 from simulee.items.formats.lettered.key_list import KeyList
 from simulee.items.formats.lettered.lines import Line, Role, Token, side_by_side, token_of
 from simulee.items.formats.lettered.question import Option, Question
+from simulee.items.formats.lettered.remarks import is_usual_field
 from simulee.items.item import Skipped
 
 _SERVES = re.compile(
@@ -29,7 +30,7 @@ def questions_in(lines: Iterable[Line]) -> list[Question | Skipped | Note]:
         paper.read(token, following)
     paper.settle()
     paper.end_key_list()
-    return paper.found
+    return [*paper.found, *paper.unserved.values()]
 
 
 def _is_numbered(tokens: list[Token]) -> bool:
@@ -59,7 +60,12 @@ def _is_stray(number: Token, last: int) -> bool:
 
 
 def _is_heading(line: Line) -> bool:
-    return len(line.text) < 100 and not line.media and line.text.rstrip()[-1:] not in ".?:"
+    return len(line.text) < 100 and not (line.media or re.search(r"=|[.?:]\s*$", line.text))
+
+
+def _left_out(lines: list[Line]) -> Note:
+    what = "A picture" if any(line.media for line in lines) else "Text"
+    return Note(lines[0].where, f"{what} outside any question was left out")
 
 
 @dataclass
@@ -72,6 +78,7 @@ class _Paper:
     runs_on: list[Line] | None = None  # the option, feedback or answer that it may continue
     listed: int = 0  # the last number of a list within the question's text
     passages: dict[int, list[Line]] = field(default_factory=dict)  # by the numbers they serve
+    unserved: dict[str, Note] = field(default_factory=dict)  # passages that no question took
     unkeyed: list[Question] = field(default_factory=list)  # those since the last list of keys
     key_list: KeyList | None = None
 
@@ -87,9 +94,7 @@ class _Paper:
                 self.start(token.line.where, [token.rest], int(token.label))
             case Role.OPTION if self.is_option(token):
                 self.add_options(token)
-            case Role.KEY if token.label not in ("KEY", "CORRECT") or (
-                question and question.takes_options
-            ):
+            case Role.KEY if not token.unsure or self.awaits_key(token):
                 self.add_key(token)
             case Role.KEY_LIST if ahead is not Role.OPTION:
                 self.settle()
@@ -98,6 +103,9 @@ class _Paper:
                 self.key_list.add(token.rest)
             case Role.KEY_LIST:
                 pass  # a heading over the options
+            case Role.TEXT | Role.SETTING if question and self.is_field(question, token, following):
+                question.keys[-1].append(token.line)
+                self.runs_on = question.keys[-1] if self.numbered else None
             case Role.SETTING if self.numbered and ahead in (Role.NUMBER, Role.SETTING):
                 self.settle()
                 self.question = None
@@ -134,6 +142,20 @@ class _Paper:
         is_next = ord(token.label) == ord(last.label) + 1
         return is_next or (token.style == last.style and not self.loose)
 
+    def awaits_key(self, token: Token) -> bool:
+        """Within feedback, "The answer is…" only explains."""
+        question = self.question
+        explains = question and question.feedback and token.label not in ("KEY", "CORRECT")
+        return bool(question and question.takes_options and not explains)
+
+    def is_field(self, question: Question, token: Token, following: Token | None) -> bool:
+        """Whether a line such as "Topic: Numbers" belongs to the key above it."""
+        if self.loose or not (question.keys and is_usual_field(token.line)):
+            return False
+        if token.role is Role.SETTING and self.numbered and following:  # or to the next question
+            return following.line.apart and not token.line.apart
+        return not token.line.apart or (self.numbered and bool(token.line.looks))  # as in Word
+
     def is_feedback(self, question: Question, token: Token) -> bool:
         if token.label in "~@":
             return question.number is not None
@@ -164,8 +186,9 @@ class _Paper:
 
     def start(self, where: str, stem: list[Line], number: int | None = None) -> Question:
         self.end_key_list()
-        if number is not None:
-            stem = [*self.passages.pop(number, ()), *stem]
+        if number is not None and (passage := self.passages.pop(number, None)):
+            stem = [*passage, *stem]
+            self.unserved.pop(passage[0].where, None)
         self.question = Question(where, number, stem, self.settings)
         self.found.append(self.question)
         self.unkeyed.append(self.question)
@@ -205,17 +228,17 @@ class _Paper:
             self.found.append(Note(self.loose[0].where, text))
         self.attach(count)
         loose, self.loose, self.runs_on = self.loose, [], None
-        if not loose or (not self.found and all(map(_is_heading, loose))):
+        if not loose:
             return
         text = " ".join(line.text for line in loose)
         serves = _SERVES.search(text)
         if serves and 0 < int(serves[2]) - int(serves[1]) < _FAR:
             self.passages = dict.fromkeys(range(int(serves[1]), int(serves[2]) + 1), loose)
+            self.unserved[loose[0].where] = _left_out(loose)
         elif text.rstrip().endswith("?"):
             self.found.append(Skipped(loose[0].where, "it has no options and no key; add them"))
         else:
-            what = "A picture" if any(line.media for line in loose) else "Text"
-            self.found.append(Note(loose[0].where, f"{what} outside any question was left out"))
+            self.found.append(_left_out(loose))
 
     def read_key_list(self, key_list: KeyList, token: Token, following: Token | None) -> bool:
         """Another part of the paper may follow a list, and its questions are numbered too."""

@@ -1,9 +1,10 @@
 """One question of a paper, as its lines."""
 
 from dataclasses import dataclass, field
+from string import ascii_uppercase as LETTERS
 from typing import NamedTuple
 
-from simulee.items.formats.lettered.lines import Line, Token
+from simulee.items.formats.lettered.lines import Line, Token, side_by_side
 
 
 class Option(NamedTuple):
@@ -21,6 +22,7 @@ class Question:
     keys: list[list[Line]] = field(default_factory=list)
     feedback: list[Line] = field(default_factory=list)
     fault: str = ""
+    warning: str = ""
 
     @property
     def is_only_text(self) -> bool:
@@ -49,3 +51,24 @@ class Question:
             self.stem += [token.line, *lines[1:]]
         self.stem += after
         self.options = []
+
+    def split_options(self) -> None:
+        """Part options that only a space divides, if letters are missing: B. may be an initial."""
+        split: list[Option] = []
+        for token, lines in self.options:
+            split += [Option(each, [each.rest]) for each in side_by_side(token, narrow=True)]
+            split[-1].lines.extend(lines[1:])
+        if len(split) == len(self.options):
+            return
+        if _is_whole(self.options):
+            if _is_whole(split) and len(split) > len(self.options) + 1:
+                self.warning = "Lines that may hold two options were read as one; part them by tabs"
+        elif _is_whole(split):
+            self.options = split
+        else:
+            self.fault = "its options run together; start each on its own line"
+
+
+def _is_whole(options: list[Option]) -> bool:
+    labels = sorted(option.token.label for option in options)
+    return len(labels) > 1 and labels == [*LETTERS[: len(labels)]]

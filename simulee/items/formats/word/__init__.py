@@ -14,6 +14,7 @@ from simulee.items.formats.lettered.drafting import entries_in
 from simulee.items.formats.word.body import Body
 from simulee.items.formats.word.numbering import Numbering
 from simulee.items.formats.word.styles import Styles
+from simulee.items.formats.word.symbols import UNKNOWN
 from simulee.tables.source import check_size, unreadable
 
 
@@ -29,6 +30,9 @@ def read(path: Path) -> Iterator[Entry]:
         )
     if next(document.iter("{*}ins", "{*}del", "{*}moveTo"), None) is not None:
         yield Note("", "The document has tracked changes, which were read as accepted")
+    for line in lines:
+        if UNKNOWN in line.text:
+            yield Note(line.where, f"A sign in a font of pictures was read as {UNKNOWN}")
     yield from entries
 
 

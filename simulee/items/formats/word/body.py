@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
-from string import ascii_letters
 from typing import NamedTuple
 
 from lxml.etree import _Element as Element
 
-from simulee.items.formats.lettered.lines import Line, Look, Role, token_of
+from simulee.items.emphasis import styled, with_scripts
+from simulee.items.formats.lettered.lines import Line, Look
 from simulee.items.formats.word.equations import to_latex
 from simulee.items.formats.word.numbering import Numbering
 from simulee.items.formats.word.styles import Styles, attribute, value
+from simulee.items.formats.word.symbols import in_unicode, symbol
+from simulee.items.formats.word.tables import table_lines
 from simulee.items.mathml import tag_of
 from simulee.items.media import PICTURE
 
@@ -22,23 +24,22 @@ _PICTURE_MARK = "[picture]"
 _OFF = {None, "0", "false", "off", "none", "auto"}
 _LOOKS = [
     (Look.BOLD, "rPr/b", "val", _OFF),
+    (Look.ITALIC, "rPr/i", "val", _OFF),
+    (Look.STRUCK_OUT, "rPr/strike", "val", _OFF),
+    (Look.STRUCK_OUT, "rPr/dstrike", "val", _OFF),
     (Look.UNDERLINED, "rPr/u", "val", _OFF),
     (Look.HIGHLIGHTED, "rPr/highlight", "val", _OFF | {"white"}),
     (Look.HIGHLIGHTED, "rPr/shd", "fill", _OFF | {"FFFFFF", "ffffff"}),
     (Look.COLOURED, "rPr/color", "val", _OFF | {"000000"}),
 ]
-_SCRIPTS = {"superscript": "^", "subscript": "_"}
-# The Symbol font keeps its signs in the places of other characters.
-_SYMBOLS = str.maketrans(
-    ascii_letters + "£¥«¬®³´¸¹»ÐÖ",
-    "αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ≤∞↔←→≥×÷≠≈∠√",
-)
+_SCRIPTS = {"superscript": "sup", "subscript": "sub"}
 
 
 class _Piece(NamedTuple):
     text: str
     look: int = 0
     script: str = ""
+    font: str = ""
 
 
 class Body:
@@ -78,36 +79,21 @@ class Body:
                 )
 
     def _table(self, table: Element) -> Iterator[Line]:
-        """A table either lays out questions and options, or holds data for one."""
         rows = [
             [list(self.lines(cell)) for cell in _within(row, "tc")]
             for row in _within(table, "tr")
             if not value(row, "trPr/del")
         ]
-        rows = [row for row in rows if any(row)]
-        tokens = [token_of(line) for row in rows for cell in row for line in cell]
-        is_stem = len(rows) == 1 and tokens[0].role is Role.NUMBER
-        if not (is_stem or any(token.role in (Role.OPTION, Role.KEY) for token in tokens)):
-            for row in rows:
-                lines = [line for cell in row for line in cell]
-                cells = (" ".join(line.shown.strip() for line in cell) for cell in row)
-                yield lines[0]._replace(
-                    text=f"| {' | '.join(cells)} |",
-                    looks=b"",
-                    media=max(line.media for line in lines),
-                    is_data=True,
-                )
-            return
-        for row in rows:
-            yield from _joined_to_labels([line for cell in row for line in cell])
+        return table_lines(rows)
 
     def _pieces(self, element: Element, like: _Piece) -> Iterator[_Piece]:
         for child in element:
             match tag := tag_of(child):
                 case "t":
-                    yield like._replace(text=child.text or "")
+                    yield like._replace(text=in_unicode(child.text or "", like.font))
                 case "sym":
-                    yield like._replace(text=_symbol(child))
+                    code, font = (attribute(child, name) or "" for name in ("char", "font"))
+                    yield like._replace(text=symbol(code, font))
                 case "omath":
                     yield like._replace(text=rf"\({to_latex(child)}\)")
                 case "r":
@@ -131,7 +117,8 @@ class Body:
             of = self._styles.of
             look = sum({look for look, path, name, off in _LOOKS if of(run, path, name) not in off})
             script = _SCRIPTS.get(of(run, "rPr/vertAlign") or "", "")
-            self._formats[key] = _Piece("", look, script) if of(run, "rPr/vanish") in _OFF else None
+            piece = _Piece("", look, script, of(run, "rPr/rFonts", "ascii") or "")
+            self._formats[key] = piece if of(run, "rPr/vanish") in _OFF else None
         return self._formats[key]
 
 
@@ -146,33 +133,13 @@ def _within(element: Element, *tags: str) -> Iterator[Element]:
 
 def _scripted(pieces: list[_Piece]) -> Iterator[_Piece]:
     """Word splits text into runs anywhere, so join them before marking what is raised."""
-    for script, group in groupby(pieces, lambda piece: piece.script):
+    before = ""
+    for is_maths, group in groupby(pieces, lambda p: bool(p.script) or p.text.strip() in "/⁄"):
         same = list(group)
-        text = "".join(piece.text for piece in same)
-        if script and (core := text.strip()) not in ("", "st", "nd", "rd", "th", *"®™°"):
-            yield same[0]._replace(text=text.replace(core, f"{script}{{{core}}}"))
-        else:
-            yield from same
-
-
-def _symbol(element: Element) -> str:
-    code = re.fullmatch("(?:F0|00)?([0-9A-F]{2})", (attribute(element, "char") or "").upper())
-    if code and attribute(element, "font") == "Symbol":
-        return chr(int(code[1], 16)).translate(_SYMBOLS)
-    return "\N{REPLACEMENT CHARACTER}"
-
-
-def _joined_to_labels(lines: list[Line]) -> list[Line]:
-    """A number or a letter often has a cell to itself, beside its text."""
-    joined: list[Line] = []
-    for line in lines:
-        last = token_of(joined[-1]) if joined else None
-        if last and last.role is not Role.TEXT and not last.rest.text:
-            line = last.line._replace(
-                text=f"{last.line.text} {line.text}",
-                looks=last.line.looks + b"\0" + line.looks,
-                media=line.media,
-            )
-            joined.pop()
-        joined.append(line)
-    return joined
+        if is_maths and any(piece.script for piece in same):
+            runs = groupby((piece for piece in same if piece.text), lambda piece: piece.script)
+            texts = (("".join(piece.text for piece in run), script) for script, run in runs)
+            text = "".join(styled(text, script) if script else text for text, script in texts)
+            same = [same[0]._replace(text=with_scripts(before + text, braces=True)[len(before) :])]
+        before = same[-1].text[-1:]
+        yield from same
