@@ -18,6 +18,9 @@ class ItemType(StrEnum):
     OPEN = "open"
 
 
+_TYPES = tuple(ItemType)
+
+
 @dataclass(frozen=True)
 class Item:
     """A question with its key.
@@ -37,7 +40,7 @@ class Item:
     fixed: tuple[str, ...] = ()  # the letters of options that must not move
 
     def __post_init__(self) -> None:
-        if self.type not in list(ItemType):
+        if self.type not in _TYPES:
             raise SimuleeError(f"Item {self.id!r}: its type must be one of {', '.join(ItemType)}.")
         keys = [self.keys] if isinstance(self.keys, str) else self.keys
         self.__dict__.update(

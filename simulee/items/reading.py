@@ -1,7 +1,9 @@
 """A file in, a bank out."""
 
+import gc
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -33,6 +35,19 @@ _MANIFEST = "imsmanifest.xml"
 _SAMPLE = 200_000  # the characters by which a format is recognised
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large bank is millions of live objects, which the collector would scan again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def read_bank(
     path: str | os.PathLike[str],
     *,
