@@ -13,7 +13,7 @@ from actors.shells import survey_worker
 from simulee.engine.hardware import Hardware
 from simulee.errors import SimuleeError
 from simulee.models.bound import Located
-from simulee.models.memory import check_fit, needed_bytes
+from simulee.models.memory import check_fit, in_one_process, needed_bytes
 
 
 @contextmanager
@@ -26,26 +26,33 @@ def open_pool(
     embedded: bool = True,
 ) -> Iterator[tuple[Pool, Hardware]]:
     """A loaded pool on the Ray that this process has started or joined."""
-    nodes = _nodes(embedded)
-    hardware, free = _survey(dtype, min(1, count_gpus(nodes)))
-    if embedded and hardware.device != "cuda":  # Ray also finds GPUs that torch cannot use
-        nodes = [node | {"GPU": 0} for node in nodes]
+    nodes, hardware, free = worker_hardware(dtype, embedded)
     split = resolve(placement, nodes) is Placement.SPLIT
     apart = split and hardware.device == "cuda" and count_gpus(nodes) > 1
-    for bounds in ([upper], [lower]) if apart else ([upper, lower],):
+    both = [upper, lower] if split else in_one_process(upper, lower)
+    for bounds in ([upper], [lower]) if apart else (both,):
         check_fit(bounds, hardware, free)
     if embedded:  # download once, with a progress bar, into the cache that the workers share
         upper.fetch()
         lower.fetch()
     sharing = upper.model.parameters // max(1, lower.model.parameters)
     sharing = max(1, min(sharing, free // needed_bytes([lower], hardware)))
-    seats = plan(nodes, placement, needed_bytes([upper, lower], hardware), sharing, pairs)
+    seats = plan(nodes, placement, needed_bytes(both, hardware), sharing, pairs)
     pool = Pool(seats, upper, lower, hardware.dtype)
     try:
         pool.wait_until_loaded()
         yield pool, hardware
     finally:
         pool.close()
+
+
+def worker_hardware(dtype: str, embedded: bool) -> tuple[list[dict[str, float]], Hardware, int]:
+    """Resources by node, and a worker's hardware and free memory."""
+    nodes = _nodes(embedded)
+    hardware, free = _survey(dtype, min(1, count_gpus(nodes)))
+    if embedded and hardware.device != "cuda":  # Ray also finds GPUs that torch cannot use
+        nodes = [node | {"GPU": 0} for node in nodes]
+    return nodes, hardware, free
 
 
 def _nodes(embedded: bool) -> list[dict[str, float]]:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from simulee.errors import SimuleeError
+
 CORES_A_PAIR = 8  # past this, a second pair gains more than further threads do
 CORES_A_GPU = 4
 MAX_SHARING = 8  # lower bounds on one GPU
@@ -61,6 +63,16 @@ def plan(
         lower = max(1, cores // (sharing + 1)) if cores >= 2 else cores / 2
         planned += [(Seat(cores - lower), Seat(lower)) if split else (Seat(cores),)] * count
     return planned[:pairs]
+
+
+def training_seat(nodes: Sequence[Mapping[str, float]], workers: int) -> Seat:
+    """A GPU each where there are any, and otherwise an equal share of the cores."""
+    if gpus := count_gpus(nodes):
+        if workers > gpus:
+            raise SimuleeError(f"--workers {workers} needs as many GPUs, and there are {gpus}.")
+        return _on_gpus([node for node in nodes if node.get("GPU")], False, 1)[0][0]
+    cores = sorted((node["CPU"] for node in nodes if node.get("CPU")), reverse=True)[:workers]
+    return Seat(_share(min(cores, default=1), math.ceil(workers / max(1, len(cores)))))
 
 
 def _on_gpus(nodes: Sequence[Mapping[str, float]], split: bool, sharing: int) -> list[Seats]:

@@ -42,7 +42,9 @@ class Parcel:
     def unpack(self, folder: Path) -> Checkpoint:
         if not self.adapter_files:
             return self.located.fetch()
-        folder.mkdir()
+        # Named by its content, so that two bounds with one adapter are seen to be one model.
+        folder /= self.located.adapter.revision if self.located.adapter else ""
+        folder.mkdir(exist_ok=True)
         for name, content in self.adapter_files.items():
             (folder / name).write_bytes(content)
         return replace(replace(self.located, adapter=None).fetch(), adapter=folder)
@@ -61,14 +63,18 @@ def survey_worker(dtype: str) -> tuple[Hardware, int]:
     return hardware, free_bytes(hardware)
 
 
+def set_threads(cpus: float) -> int:
+    """Ray counts hardware threads, but two on one core only get in each other's way."""
+    import torch
+
+    cores = cpus * (psutil.cpu_count(logical=False) or 1) / (psutil.cpu_count() or 1)
+    torch.set_num_threads(max(1, round(cores)))
+    return torch.get_num_threads()
+
+
 class _Shell:
     def __init__(self, seat: Seat, dtype: str) -> None:
-        import torch
-
-        # Ray counts hardware threads, but two on one core only get in each other's way.
-        cores = seat.cpus * (psutil.cpu_count(logical=False) or 1) / (psutil.cpu_count() or 1)
-        self._threads = max(1, round(cores))
-        torch.set_num_threads(self._threads)
+        self._threads = set_threads(seat.cpus)
         self._seat, self._hardware = seat, survey(dtype)
 
     def whereabouts(self) -> dict[str, Any]:
@@ -83,10 +89,11 @@ class LowerActor(_Shell):
     """The lower bound's runner, under `split`."""
 
     def load(self, lower: Parcel) -> int:
+        from simulee.engine.network import Network
         from simulee.engine.runner import ModelRunner
 
         with tempfile.TemporaryDirectory() as folder:
-            self._runner = ModelRunner(lower.unpack(Path(folder, "lower")), self._hardware)
+            self._runner = ModelRunner(Network(lower.unpack(Path(folder)), self._hardware))
         self._runner.size_cache(self._seat.gpus)
         return self._runner.capacity
 
@@ -126,18 +133,18 @@ class EngineActor(_Shell):
     def load(self, upper: Parcel, lower: Parcel, lower_actor: Any) -> Report:
         from simulee.engine.bounds import Reader
         from simulee.engine.local import LocalEngine
+        from simulee.engine.network import Network
         from simulee.engine.runner import ModelRunner
 
         self._remote, self._seconds = None, 0.0
         with tempfile.TemporaryDirectory() as folder:
-            first = upper.unpack(Path(folder, "upper"))
-            second = lower.unpack(Path(folder, "lower"))
+            first, second = upper.unpack(Path(folder)), lower.unpack(Path(folder))
             if lower_actor is None:
                 self._engine = LocalEngine.load(first, second, self._hardware)
             else:
                 capacity = lower_actor.load.remote(lower)
-                readers = [Reader(first), Reader(second)]
-                runner = ModelRunner(first, self._hardware)
+                readers = [Reader(first), Reader(second, lower=True)]
+                runner = ModelRunner(Network(first, self._hardware))
                 self._remote = RemoteRunner(lower_actor, ray.get(capacity))
                 runner.size_cache(self._seat.gpus)
                 self._engine = LocalEngine(readers, (runner, self._remote), self._hardware.device)

@@ -61,12 +61,12 @@ def page(file: Path) -> None:
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         began = time.perf_counter()
         tab.goto(file.as_uri())
-        print(
-            f"page of {file.stat().st_size / 1e6:.1f} MB: loads in {time.perf_counter() - began:.1f} s"
-        )
+        seconds = time.perf_counter() - began
+        print(f"page of {file.stat().st_size / 1e6:.1f} MB: loads in {seconds:.1f} s")
         for name, action in actions.items():
             taken = tab.evaluate(f"""async () => {{
-                const painted = () => new Promise((r) => requestAnimationFrame(() => setTimeout(r)));
+                const painted = () =>
+                    new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
                 await painted();
                 const box = document.getElementById("search"), began = performance.now();
                 {action};

@@ -5,14 +5,15 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cache, partial
 from pathlib import Path
 
 from simulee import Population, Run, load_run, simulate
 from simulee.engine.hardware import Precision
 from simulee.engine.requests import Engine, Request, Result
 from simulee.items import Item, ItemType, read_bank
+from simulee.simulation import in_process
 from simulee.students import defaults
 from simulee.students.wording import Wording
 
@@ -53,10 +54,21 @@ def timed(engine: Engine, requests: Iterable[Request]) -> tuple[float, list[Resu
 
 
 @contextmanager
-def rerun_of(folder: str) -> Iterator[tuple[tuple[Item, ...], Callable[..., Run]]]:
-    """A finished run's items, and a function that simulates them again from a copy of it."""
+def rerun_of(
+    folder: str, second_look: bool = False
+) -> Iterator[tuple[tuple[Item, ...], Callable[..., Run]]]:
+    """A finished run's items, and a function that simulates them again from a copy of it.
+
+    Second looks are kept in the run itself, as they hold whatever the keys.
+    """
     record = load_run(folder).record
-    population = Population.from_json(record["population"])
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copytree(folder, Path(scratch, "run"))
-        yield read_bank(record["bank"]).items, partial(simulate, population=population, out=copy)
+    population, looks = Population.from_json(record["population"]), Path(folder, "looks").resolve()
+    with ExitStack() as stack:
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "run")
+        shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("looks"))
+        if second_look:
+            looks.mkdir(exist_ok=True)
+            (copy / "looks").symlink_to(looks)
+        loaded = cache(lambda *bounds: nullcontext(stack.enter_context(in_process(*bounds))))
+        rerun = partial(simulate, population=population, out=copy, launch=loaded)
+        yield read_bank(record["bank"]).items, partial(rerun, second_look=second_look)

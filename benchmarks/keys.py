@@ -1,6 +1,6 @@
 """How many planted wrong keys a finished run's class finds, and how often it cries wolf.
 
-New keys cost no generation, so each planting is the product's own rerun, on a copy of the run.
+Each planting is the product's own rerun, on a copy of the run.
 """
 
 import argparse
@@ -17,8 +17,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
     parser.add_argument("--plantings", type=int, default=20)
+    parser.add_argument("--second-look", action="store_true", help="loads the models")
     args = parser.parse_args()
-    with rerun_of(args.run) as (items, rerun):
+    with rerun_of(args.run, args.second_look) as (items, rerun):
         alarms = rerun(items).items["likelier_key"].count()
         found, named = [], []
         for seed in range(args.plantings):

@@ -12,6 +12,7 @@ from simulee.engine.bounds import Reader
 from simulee.engine.hardware import Hardware, survey
 from simulee.engine.kernels import pack
 from simulee.engine.local import LocalEngine
+from simulee.engine.network import Network
 from simulee.engine.requests import Checkpoint
 from simulee.engine.runner import ModelRunner
 from simulee.engine.scheduler import Step
@@ -25,7 +26,7 @@ class Counted(ModelRunner):
     """A runner that counts the arithmetic of its weights. Attention earns no credit."""
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
-        super().__init__(checkpoint, hardware)
+        super().__init__(Network(checkpoint, hardware))
         with torch.device("meta"):
             model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(checkpoint.model))
         self._head = model.get_output_embeddings().weight.numel()

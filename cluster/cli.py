@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from cluster.commands import train
 from cluster.commands.analyse import analyse
+from cluster.commands.audit import audit
 from cluster.commands.check import check
 from cluster.commands.evaluate import evaluate
 from cluster.commands.simulate import simulate
@@ -17,8 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (check, simulate, analyse, evaluate):
+for command in (check, simulate, analyse, evaluate, audit):
     app.command()(command)
+app.add_typer(train.app, name="train")
 
 
 def main() -> None:

@@ -3,26 +3,24 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from actors.placement import Seats
-from cluster.terminal import clipped, printable
+from cluster.terminal import clipped, printable, say
 from simulee.analysis.flags import Flag
-from simulee.engine.hardware import Hardware
 from simulee.items import Bank
 from simulee.report import PAGE
 from simulee.runs import Run
 
+if TYPE_CHECKING:
+    from tuning.audit import Loss
+
 MOST_ROWS = 40
 MOST_PROBLEMS = 10
-
-
-def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 def show_problems(bank: Bank) -> None:
@@ -30,12 +28,6 @@ def show_problems(bank: Bank) -> None:
         [f"Skipped {entry.where}: {entry.reason}." for entry in bank.skipped], "simulee check"
     )
     _say_some([f"Warning: {warning}" for warning in bank.warnings], "simulee check")
-
-
-def show_pool(pairs: Sequence[Seats], hardware: Hardware) -> None:
-    placement = "split" if len(pairs[0]) > 1 else "together"
-    noun = "pair" if len(pairs) == 1 else "pairs"
-    say(f"Sitting on {len(pairs)} {noun}, {placement}, on {hardware.device} in {hardware.dtype}.")
 
 
 def show_run(run: Run, out: Path) -> None:
@@ -66,6 +58,24 @@ def show_analysis(run: Run, out: Path) -> None:
         )
     lines += [f"{name} left out: {why}." for name, why in found["left_out"].items()]
     _conclude(run, out, *lines)
+
+
+def show_losses(losses: Sequence["Loss"]) -> None:
+    for model in dict.fromkeys(loss.model for loss in losses):
+        rows = [
+            (
+                *(printable(x.task), printable(x.metric), f"{x.questions:,}"),
+                *(f"{100 * figure:z.1f}" for figure in (x.base, x.tuned, x.loss)),
+                "-"
+                if x.low is None or x.high is None
+                else f"{100 * x.low:z.1f} to {100 * x.high:z.1f}",
+            )
+            for x in losses
+            if x.model == model
+        ]
+        figures = map(_number, ("Questions", "Base", "Tuned", "Loss", "95% interval"))
+        title = printable(f"{model}, in points")
+        _console().print(_table(title, [Column("Task"), Column("Metric"), *figures], rows))
 
 
 def _conclude(run: Run, out: Path, *lines: str) -> None:

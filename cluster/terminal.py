@@ -3,6 +3,10 @@
 import sys
 
 
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
 def clipped(text: str, width: int = 90) -> str:
     text = " ".join(text.split())
     return text if len(text) <= width else f"{text[: width - 3]}..."

@@ -1,6 +1,5 @@
 """The run loop: a population sits a bank on an engine."""
 
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,25 +8,24 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 
-from tqdm import tqdm
-
 from simulee.analysis.anchors import Anchors, match
 from simulee.analysis.signals import Glimpses
 from simulee.analysis.sitting import Entry, Sitting
 from simulee.analysis.study import Simulation, study
 from simulee.analysis.summary import response_frame
 from simulee.engine.hardware import Hardware, Precision, survey
-from simulee.engine.requests import Engine, Request, Result
+from simulee.engine.requests import Engine
 from simulee.errors import SimuleeError
 from simulee.items import Bank, Item, ItemType, read_bank
 from simulee.models.bound import Located
-from simulee.models.memory import check_fit, free_bytes
+from simulee.models.memory import check_fit, free_bytes, in_one_process
+from simulee.progress import progress_bar
 from simulee.publishing import publish, source_of
 from simulee.runs import Run, RunFolder
 from simulee.runs.folder import Shelf
-from simulee.scoring.marking import answers_to_mark, marking_request
-from simulee.students.population import Population
-from simulee.students.prompts import content_key, request_for
+from simulee.runs.needs import Needs, Step
+from simulee.students.population import BoundLike, Population, as_bound
+from simulee.students.prompts import content_key
 
 # Given the upper bound, the lower bound and the precision.
 Launcher = Callable[[Located, Located, str], AbstractContextManager[tuple[Engine, Hardware]]]
@@ -40,7 +38,7 @@ def in_process(upper: Located, lower: Located, dtype: str) -> Iterator[tuple[Eng
     from simulee.engine.local import LocalEngine
 
     hardware = survey(dtype)
-    check_fit([upper, lower], hardware, free_bytes(hardware))
+    check_fit(in_one_process(upper, lower), hardware, free_bytes(hardware))
     yield LocalEngine.load(upper.fetch(), lower.fetch(), hardware), hardware
 
 
@@ -50,6 +48,8 @@ def simulate(
     out: str | PathLike[str] | None = None,
     *,
     anchors: Anchors | str | PathLike[str] | None = None,
+    scorer: BoundLike | None = None,
+    second_look: bool | None = None,
     limit: int | None = None,
     dtype: str = Precision.AUTO,
     progress: bool = True,
@@ -58,8 +58,10 @@ def simulate(
 ) -> Run:
     """Have a population sit a bank. With `out`, the run is saved as it goes, and can resume.
 
-    `anchors` links difficulty to real students' scale. `limit` sits only the first items, as a
-    trial. `began` is when the caller's clock started.
+    `anchors` links difficulty to real students' scale. `scorer` marks open answers in place of
+    the upper bound. `second_look` is whether disputed keys are worked out at length: by default,
+    whenever items are sat. `limit` sits only the first items, as a trial. `began` is when the
+    caller's clock started.
     """
     began = began or time.time()
     bank, population = _as_bank(bank), population or Population()
@@ -83,74 +85,74 @@ def simulate(
         # A trial never drops from the tables an item that has been sat already.
         stored = folder.replies.keys()
         items = [i for n, i in enumerate(bank) if n < (limit or n + 1) or content_key(i) in stored]
-        started = finished = time.time()
-        if todo := [item for item in items if _next_request(item, population, folder)]:
-            with launch(upper, lower, folder.record.get("dtype", dtype)) as (engine, hardware):
+        marker = None if scorer is None else as_bound(scorer).locate()
+        needs = Needs(population, folder, tuple(marker.revisions.values()) if marker else ())
+        todo = list(filter(need := needs.replies if marker else needs.either, items))
+        # New keys alone load no model, unless second looks are asked for or were cut short.
+        looking = second_look or (second_look is None and not folder.record.get("finished"))
+        moments: list[float] = []
+
+        @contextmanager
+        def engine_of(first: Located, second: Located) -> Iterator[Engine]:
+            with launch(first, second, folder.record.get("dtype", dtype)) as (engine, hardware):
                 versions = {name: version(name) for name in _LIBRARIES}
                 machine = {"device": hardware.device, "dtype": hardware.dtype, "versions": versions}
                 folder.update(**settings, **machine, bank=source, finished=False)
-                started = time.time()
-                with _progress_bar(len(items), len(items) - len(todo), progress) as bar:
-                    _sit(todo, population, engine, folder, bar)
-                finished = time.time()
+                moments.append(time.time())
+                yield engine
+                moments.append(time.time())
+
+        if todo or (looking and needs.unchecked(items)):
+            with engine_of(upper, lower) as engine:
+                _sit(todo, len(items), "items", need, engine, progress)
+                doubted = [] if second_look is False else needs.unchecked(items)
+                _sit(doubted, len(doubted), "second looks", needs.look, engine, progress)
+        if marker and (unmarked := list(filter(needs.marks, items))):
+            with engine_of(marker, marker) as engine:
+                _sit(unmarked, len(unmarked), "items marked", needs.marks, engine, progress)
+        moments = moments or [time.time()]
         glimpses = Glimpses(with_states=matched is not None)
-        responses = response_frame(population, (_sat(item, folder, glimpses) for item in items))
+        responses = response_frame(population, needs.met(items, glimpses))
         sitting = Sitting(tuple(map(Entry.of, items)), responses)
         found = study(sitting, Simulation(population, glimpses, matched))
         counts = {"read": len(bank), "sat": len(items), "sat_this_time": len(todo)}
-        record, kept = folder.record | {"items": counts}, None if out is None else folder
-        return publish(found, bank, record, kept, (began, started, finished))
+        record = folder.record | {"items": counts, "scorer": marker and marker.revisions}
+        return publish(
+            found, bank, record, None if out is None else folder, (began, moments[0], moments[-1])
+        )
 
 
 def _sit(
-    items: Sequence[Item], population: Population, engine: Engine, folder: RunFolder, bar: tqdm
+    items: Sequence[Item],
+    total: int,
+    unit: str,
+    need: Callable[[Item], Step | None],
+    engine: Engine,
+    progress: bool,
 ) -> None:
     """Keep the engine fed, and store each result as it comes."""
     # A type's items share their instructions. Open ones go first, as they come back to be marked.
     queue = sorted(items, key=lambda item: (item.type is not ItemType.OPEN, item.type))[::-1]
     asked: dict[str, tuple[Shelf, list[Item]]] = {}  # twin items share one request
-    done = bar.n
-    while queue or asked:
-        while queue and (engine.has_room or not asked):
-            item = queue.pop()
-            if not (step := _next_request(item, population, folder)):
-                done += 1
-                continue
-            request, shelf = step
-            if request.key not in asked:
-                engine.submit(request)
-            asked.setdefault(request.key, (shelf, []))[1].append(item)
-        for result in engine.collect() if asked else ():
-            shelf, twins = asked.pop(result.key)
-            shelf.put(result)
-            unmarked = [item for item in twins if item.type is ItemType.OPEN]
-            queue += unmarked
-            done += len(twins) - len(unmarked)
-        bar.update(max(0, min(done + engine.underway, bar.total) - bar.n))
-
-
-def _next_request(
-    item: Item, population: Population, folder: RunFolder
-) -> tuple[Request, Shelf] | None:
-    """What the item still needs, and where the result belongs."""
-    result = folder.replies.get(content_key(item))
-    if result is None:
-        return request_for(item, population), folder.replies
-    marking = _marking(item, result)
-    return (marking, folder.marks) if marking and not folder.marks.get(marking.key) else None
-
-
-def _marking(item: Item, result: Result) -> Request | None:
-    answers = answers_to_mark(result) if item.type is ItemType.OPEN else []
-    return marking_request(item, answers) if answers else None
-
-
-def _sat(item: Item, folder: RunFolder, glimpses: Glimpses) -> tuple[Item, Result, Result | None]:
-    if (result := folder.replies.get(content_key(item))) is None:
-        raise SimuleeError(f"replies were removed from {folder.path}. Run the same command again.")
-    glimpses.add(item, result)
-    marking = _marking(item, result)
-    return item, result, folder.marks.get(marking.key) if marking else None
+    done = total - len(items)
+    with progress_bar(total, done, unit, progress and bool(items)) as bar:
+        while queue or asked:
+            while queue and (engine.has_room or not asked):
+                item = queue.pop()
+                if not (step := need(item)):
+                    done += 1
+                    continue
+                request, shelf = step
+                if request.key not in asked:
+                    engine.submit(request)
+                asked.setdefault(request.key, (shelf, []))[1].append(item)
+            for result in engine.collect() if asked else ():
+                shelf, twins = asked.pop(result.key)
+                shelf.put(result)
+                unmarked = [item for item in twins if item.type is ItemType.OPEN]
+                queue += unmarked
+                done += len(twins) - len(unmarked)
+            bar.update(max(0, min(done + engine.underway, total) - bar.n))
 
 
 def _as_bank(given: Bank | Iterable[Item] | str | PathLike[str]) -> Bank:
@@ -162,16 +164,3 @@ def _as_bank(given: Bank | Iterable[Item] | str | PathLike[str]) -> Bank:
     if len({item.id for item in bank}) < len(bank):
         raise SimuleeError("some items share an id. Give each its own.")
     return bank
-
-
-def _progress_bar(total: int, done: int, shown: bool) -> tqdm:
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(
-        total=total,
-        initial=done,
-        disable=not shown,
-        smoothing=0,
-        miniters=0,
-        mininterval=0.2 if watched else 30,
-        bar_format="{percentage:3.0f}% |{bar:30}| {n:.0f}/{total} items, {remaining} left",
-    )

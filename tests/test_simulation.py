@@ -96,7 +96,7 @@ def test_a_new_reference_answer_costs_only_marking(sit):
 
 
 def test_twin_items_are_sat_once_and_scored_by_their_own_keys(sit):
-    run = sit([replace(ITEMS[0], id=letter, keys=(letter,)) for letter in "ABC"])
+    run = sit([replace(ITEMS[0], id=letter, keys=(letter,)) for letter in "ABC"], second_look=False)
     assert len(sit.asked) == 1
     assert run.items["p_correct"].sum() == pytest.approx(1)
 
@@ -295,3 +295,34 @@ def test_only_a_sampled_class_gets_statistics_and_they_raise_no_flag(temperature
     assert run.items["point_biserial", "rasch_b"].count().row(0) == (6 * temperature,) * 2
     assert temperature or "greedy" in run.record["analysis"]["left_out"]["Discrimination"]
     assert all(flags.startswith("among") for flags in run.items["flags"].drop_nulls())
+
+
+def test_a_disputed_key_gets_a_second_look_but_new_keys_alone_load_no_model(sit, pair, tmp_path):
+    population = Population(*pair, ratios=[1], max_tokens=4)
+    items = [replace(item, options=("1", "2")) for item in ITEMS]
+    first = sit(items, population, second_look=False).responses
+    assert len(sit.asked) == 6
+    agreed = [replace(i, keys=(c,)) for i, c in zip(items, first["choice"], strict=True)]
+    surest = first["probabilities"].list.max().arg_max()
+    agreed[surest] = replace(agreed[surest], keys=("B" if agreed[surest].keys == ("A",) else "A",))
+    sit(agreed, population)
+    assert sit.asked == []
+    sit(agreed, population, second_look=True)
+    (look,) = sit.asked
+    assert items[surest].question in look.prompts[0][-1].content
+    assert "second look" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    shutil.rmtree(tmp_path / "run")
+    sit(agreed, population)
+    assert sit.asked[6:] == [look]
+
+
+def test_a_scorer_marks_in_the_upper_bounds_place_and_costs_no_generation(sit, tmp_path):
+    item = Item("why", ItemType.OPEN, "Why?", keys=("Because it is.",))
+    plain, scorer = sit([item]), tiny.save(tmp_path / "scorer", seed=7)
+    marked = sit([item], scorer=scorer)
+    assert [request.max_tokens for request in sit.asked] == [0]
+    assert marked.responses["text"].equals(plain.responses["text"])
+    assert marked.items["p_correct"][0] != plain.items["p_correct"][0]
+    assert list(marked.record["scorer"]) == [str(scorer)]
+    assert sit([item], scorer=scorer).responses.equals(marked.responses)
+    assert sit.asked == []

@@ -1,15 +1,11 @@
 """`simulee simulate`: the main job."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from actors.placement import Placement
-from cluster import runtime
 from cluster.commands.bank_options import (
     BankArgument,
     ColumnOption,
@@ -19,14 +15,13 @@ from cluster.commands.bank_options import (
     bank_from,
 )
 from cluster.commands.evaluate import AgainstOption, HigherIsOption
-from simulee.engine.hardware import Hardware, Precision
+from cluster.launching import AddressOption, DtypeOption, Launcher, resumable
+from simulee.engine.hardware import Precision
 from simulee.errors import SimuleeError
 from simulee.items import KeyStyle
 from simulee.students import defaults
 
 if TYPE_CHECKING:
-    from simulee.engine.requests import Engine
-    from simulee.models.bound import Located
     from simulee.students.population import Population
 
 
@@ -80,20 +75,27 @@ def simulate(
     ] = None,
     against: AgainstOption = None,
     higher_is: HigherIsOption = None,
+    scorer: Annotated[
+        str | None,
+        _option("M", "What marks open answers, from `train scorer`.", "the strong model"),
+    ] = None,
+    second_look: Annotated[
+        bool | None,
+        typer.Option(
+            "--second-look/--no-second-look",
+            help="Work disputed keys out at length.  [default: whenever items are sat]",
+        ),
+    ] = None,
     keys: KeysOption = KeyStyle.AUTO,
     bank_format: FormatOption = None,
     columns: ColumnOption = None,
     ignore_media: IgnoreMediaOption = False,
-    dtype: Annotated[
-        Precision, typer.Option(help="auto chooses by the hardware.")
-    ] = Precision.AUTO,
+    dtype: DtypeOption = Precision.AUTO,
     placement: Annotated[
         Placement, typer.Option(help="auto splits the bounds over two or more GPUs.")
     ] = Placement.AUTO,
     pairs: Annotated[int | None, _option("N", "The most pairs to load.", "as fit", min=1)] = None,
-    address: Annotated[
-        str | None, _option("A", "A Ray cluster to join.", "a private Ray", envvar="RAY_ADDRESS")
-    ] = None,
+    address: AddressOption = None,
 ) -> None:
     """Have a simulated class sit a bank, and rank its items."""
     import psutil
@@ -117,29 +119,17 @@ def simulate(
     link = anchors and simulation.Anchors(anchors, by, topic, against, higher_is)
     items = bank_from(bank, keys, bank_format, columns, ignore_media)
     display.show_problems(items)
-
-    @contextmanager
-    def on_ray(
-        upper: "Located", lower: "Located", dtype: str
-    ) -> Iterator[tuple["Engine", Hardware]]:
-        cluster = address if address != "local" else None
-        where = f" on the cluster at {cluster}" if cluster else ""
-        display.say(f"Loading {upper.bound.model} over {lower.bound.model}{where}...")
-        with runtime.joined(cluster) if cluster else runtime.embedded():
-            from actors.launch import open_pool
-
-            with open_pool(upper, lower, dtype, placement, pairs, not cluster) as (pool, hardware):
-                display.show_pool([pair.seats for pair in pool.pairs], hardware)
-                yield pool, hardware
-
-    try:
-        began = psutil.Process().create_time()
+    with resumable():
         run = simulation.simulate(
-            items, chosen, out, anchors=link, limit=limit, dtype=dtype, launch=on_ray, began=began
+            *(items, chosen, out),
+            anchors=link,
+            scorer=scorer,
+            second_look=second_look,
+            limit=limit,
+            dtype=dtype,
+            launch=Launcher(address, placement, pairs).pool,
+            began=psutil.Process().create_time(),
         )
-    except KeyboardInterrupt:
-        display.say("Stopped. Finished items are saved: run the same command to resume.")
-        sys.exit(130)
     if (run.responses["status"] == "failed").all():
         raise SimuleeError(f"every item failed. The first: {run.items['error'][0]}.")
     display.show_run(run, out)

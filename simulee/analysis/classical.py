@@ -22,6 +22,11 @@ def mean(values: np.ndarray, axis: int) -> np.ndarray:
     return divide(np.nansum(values, axis=axis), np.isfinite(values).sum(axis=axis))
 
 
+def totals(matrix: Matrix) -> np.ndarray:
+    """[s]: the share that each student earned of the points that it could have."""
+    return divide(np.nan_to_num(matrix.scores) @ matrix.points, matrix.given @ matrix.points)
+
+
 def equal_bands(count: int) -> list[tuple[float, float]]:
     return [(band / count, (band + 1) / count) for band in range(count)]
 
@@ -31,6 +36,7 @@ def groups(ability: np.ndarray, bands: Sequence[tuple[float, float]]) -> np.ndar
 
     Students tied at a band's edge share the places, so the order of a file's rows changes nothing.
     """
+    ability = ability.round(9)  # or the order of a sum could break a tie
     known = np.sort(ability[np.isfinite(ability)])
     below, through = (np.searchsorted(known, ability, side=side) for side in ("left", "right"))
     low, high = np.array(bands).T[:, :, None] * len(known)
@@ -48,17 +54,17 @@ def option_shares(matrix: Matrix, weights: np.ndarray) -> np.ndarray:
     return divide(weights @ matrix.picks, (weights @ matrix.given)[:, matrix.owners])
 
 
-def upper_lower(scores: np.ndarray) -> np.ndarray:
+def upper_lower(matrix: Matrix) -> np.ndarray:
     """Share correct in the top 27% of the class, less that in the bottom 27%."""
-    lower, upper = share_correct(scores, groups(mean(scores, axis=1), TAILS))
+    lower, upper = share_correct(matrix.scores, groups(totals(matrix), TAILS))
     return upper - lower
 
 
 def point_biserials(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """[i] and [o]: Pearson's r of a score, or a pick, with the mean score on the other items."""
+    """[i] and [o]: Pearson's r of a score, or a pick, with the share earned on the other items."""
     scores, given = np.nan_to_num(matrix.scores), matrix.given
-    others = given.sum(axis=1, keepdims=True) - 1
-    rest = divide(scores.sum(axis=1, keepdims=True) - scores, np.where(given, others, 0))
+    earned, offered = scores * matrix.points, given * matrix.points
+    rest = divide(*(given * (x.sum(axis=1, keepdims=True) - x) for x in (earned, offered)))
     counted = np.isfinite(rest)
     students = counted.sum(axis=0)
     rest = np.nan_to_num(rest - mean(rest, axis=0))
@@ -74,9 +80,8 @@ def point_biserials(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
         squares = squares - divide(total**2, students[items])
         return divide(products, np.sqrt(_beyond_rounding(squares, rest_squares[items])))
 
-    return correlate(csc_array(scores), np.arange(len(students))), correlate(
-        matrix.picks, matrix.owners
-    )
+    by_item = correlate(csc_array(scores), np.arange(len(students)))
+    return by_item, correlate(matrix.picks, matrix.owners)
 
 
 def _beyond_rounding(first: np.ndarray, second: np.ndarray) -> np.ndarray:

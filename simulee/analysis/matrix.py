@@ -1,6 +1,7 @@
 """A sitting as arrays. Axes: s students, i items, o the options of all items, end to end."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ class Matrix:
     expected: np.ndarray  # [s, i]; a simulated student's exact chance, else the score
     picks: csc_array  # [s, o]; a simulated student's probability for the option, else 0 or 1
     starts: np.ndarray  # [i + 1]; item i's options are starts[i] to starts[i + 1]
+    points: np.ndarray  # [i]; what a score of 1 adds to a total
 
     @classmethod
     def of(cls, sitting: Sitting) -> "Matrix":
@@ -36,9 +38,10 @@ class Matrix:
         expected = spread("expected") if "expected" in frame else scores
         s, i, place, weight = (column.to_numpy() for column in _picks(frame, sitting))
         picks = csc_array((weight, (s, starts[i] + place)), shape=(len(students), starts[-1]))
-        return cls(students, scores, expected, picks, starts)
+        points = np.array([entry.points for entry in sitting.entries])
+        return cls(students, scores, expected, picks, starts, points)
 
-    @property
+    @cached_property
     def given(self) -> np.ndarray:
         return np.isfinite(self.scores)
 

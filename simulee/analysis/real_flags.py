@@ -13,6 +13,7 @@ from simulee.analysis.statistics import MIN_CLASSICAL, Statistics
 
 _SURE = 1.645  # standard errors: one-sided, at 5%
 _RIVAL = 0.25  # the share of the upper group that makes an option a serious answer
+_LANDSLIDE = 0.6  # a lead in the upper group
 _UNUSED, _ENOUGH_FOR_UNUSED = 0.02, 30
 
 
@@ -25,7 +26,7 @@ class _Option:
 
 
 def findings(entries: Sequence[Entry], matrix: Matrix, found: Statistics) -> list[list[Finding]]:
-    weights = classical.groups(classical.mean(matrix.scores, axis=1), [(0, 1), classical.TAILS[1]])
+    weights = classical.groups(classical.totals(matrix), [(0, 1), classical.TAILS[1]])
     shares, tops = classical.option_shares(matrix, weights)
     figures = np.nan_to_num([shares, tops, found.option_r]).T.tolist()
     (students, upper), p = weights @ matrix.given, classical.mean(matrix.scores, axis=0)
@@ -54,7 +55,9 @@ def _rivalled(key: _Option, others: list[_Option], n: int, upper: float) -> Iter
     rival = max(others, key=lambda option: option.top)
     lead = rival.top - key.top
     picks = f"{rival.top:.0%} of the strongest students (the top 27%) picked"
-    if lead * upper > _SURE * np.sqrt((rival.top + key.top) * upper) and rival.r >= key.r:
+    preferred = lead * upper > _SURE * np.sqrt((rival.top + key.top) * upper)
+    # Where nearly everyone agrees, the correlations are mostly noise.
+    if preferred and (rival.r >= key.r or (lead > _LANDSLIDE and key.r * np.sqrt(n) < _SURE)):
         yield Finding(
             Flag.SUSPECT_KEY,
             f"{rival.label} is the likelier key: {picks} it, and {key.top:.0%} picked the key, "

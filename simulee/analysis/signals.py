@@ -8,20 +8,26 @@ import polars as pl
 from scipy.special import logit
 
 from simulee.analysis.sitting import characters
-from simulee.engine.requests import Glimpse, Result
+from simulee.analysis.verdicts import Vote, vote
+from simulee.engine.requests import Glimpse, Reply, Result
 from simulee.items import Item
+from simulee.students.population import Population
 from simulee.students.prompts import HASTY, STATE
 
 
 @dataclass
 class Glimpses:
-    """The upper bound's asides, by item id. Replies stored without them have none."""
+    """What the upper bound made of each item, by id. Replies may be stored without asides."""
 
     with_states: bool = False  # they are large, and only a link needs them
     hasty: dict[str, list[float]] = field(default_factory=dict)
     states: dict[str, bytes] = field(default_factory=dict)
+    votes: dict[str, Vote] = field(default_factory=dict)
+    looks: dict[str, Reply] = field(default_factory=dict)  # second looks
 
-    def add(self, item: Item, result: Result) -> None:
+    def add(self, item: Item, population: Population, result: Result) -> None:
+        if found := vote(item, population, result):
+            self.votes[item.id] = found
         if law := result.glimpses.get(HASTY, Glimpse()).probabilities:
             self.hasty[item.id] = law
         if self.with_states and (state := result.glimpses.get(STATE, Glimpse()).state):

@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import polars as pl
 
 from simulee.analysis.anchors import Linked
 from simulee.analysis.flags import Finding, Flag, extreme
 from simulee.analysis.signals import Glimpses
-from simulee.analysis.verdicts import rival, verdicts
+from simulee.analysis.verdicts import disputed, suspect_key
 from simulee.items import Item
-from simulee.items.media import MEDIA
 
 _TAIL = 0.1  # the share of a bank that counts as its hardest, or its easiest
 _MIN_ITEMS = 5
@@ -18,13 +16,15 @@ _MIN_ITEMS = 5
 
 def findings(
     items: Sequence[Item],
-    responses: pl.DataFrame,
     glimpses: Glimpses,
     difficulty: np.ndarray,
     linked: Linked | None,
 ) -> list[list[Finding]]:
-    laws = verdicts(responses, glimpses)
-    found = [list(_suspect_key(item, laws.get(item.id))) for item in items]
+    doubts = {
+        item.id: suspect_key(item, glimpses.votes[item.id], glimpses.looks.get(item.id))
+        for item in disputed(items, glimpses.votes)
+    }
+    found = [list(doubts.get(item.id, ())) for item in items]
     ranked = np.isfinite(difficulty)
     if linked:
         for i, of_item in enumerate(found):
@@ -36,19 +36,6 @@ def findings(
             if not {f.flag for f in found[rows[row]]} & {Flag.TOO_HARD, Flag.TOO_EASY}:
                 found[rows[row]].append(finding)
     return found
-
-
-def _suspect_key(item: Item, law: np.ndarray | None) -> Iterator[Finding]:
-    if law is None or len(item.keys) > 1 or not item.options or item.extra.get(MEDIA):
-        return
-    place, lead = rival(law, item.letters.index(item.keys[0]))
-    if place is not None:
-        letter = item.letters[place]
-        reason = (
-            f"{letter} is the likelier key: the strong model firmly prefers it to {item.keys[0]}. "
-            "Work the item through, since the model can be wrong."
-        )
-        yield Finding(Flag.SUSPECT_KEY, reason, lead, letter)
 
 
 def _on_the_real_scale(linked: Linked, i: int) -> Iterator[Finding]:

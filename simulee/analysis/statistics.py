@@ -47,9 +47,9 @@ def measure(matrix: Matrix, *, greedy: bool) -> Statistics:
         enough = np.where(counts >= MIN_CLASSICAL, 1, np.nan)
         by_item, by_option = classical.point_biserials(matrix)
         found.point_biserial, found.option_r = by_item * enough, by_option * enough[matrix.owners]
-        found.upper_lower = classical.upper_lower(scores) * enough
+        found.upper_lower = classical.upper_lower(matrix) * enough
     if allows(RELIABILITY, MIN_CLASSICAL):
-        _add_reliability(found, scores[:, counts > 0])
+        _add_reliability(found, (scores * matrix.points)[:, counts > 0])
     if allows(RASCH, MIN_RASCH):
         found.rasch = _fit(found, scores, RASCH, MIN_RASCH)
     if allows(TWO_PARAMETER, MIN_TWO_PARAMETER):

@@ -14,6 +14,7 @@ from simulee.analysis.signals import Glimpses, signals
 from simulee.analysis.sitting import Sitting
 from simulee.analysis.statistics import MIN_CLASSICAL, MIN_ITEMS, Statistics, measure
 from simulee.analysis.summary import by_item, by_student, with_bank_columns
+from simulee.analysis.verdicts import incompetence
 from simulee.students.population import Population
 
 _MOST_GROUPS = 5
@@ -54,12 +55,15 @@ class Study:
     @property
     def notes(self) -> list[str]:
         linking = self.linked.notes if self.linked else []
-        return [*self.sitting.notes, *self.statistics.caveats, *linking]
+        items = [entry.item for entry in self.sitting.entries if entry.item]
+        keys = incompetence(items, self.simulation.glimpses.votes if self.simulation else {})
+        return [*self.sitting.notes, *self.statistics.caveats, *linking, *filter(None, [keys])]
 
 
 def study(sitting: Sitting, simulation: Simulation | None = None) -> Study:
     entries, responses = sitting.entries, sitting.responses
     matrix, sums, students = Matrix.of(sitting), by_item(entries, responses), by_student(responses)
+    students = students.with_columns(pl.Series("score", classical.totals(matrix)).fill_nan(None))
     greedy = simulation is not None and np.mean(students["temperature"].to_numpy() == 0) > 0.5
     statistics = measure(matrix, greedy=bool(greedy))
     columns = {"difficulty": 1 - sums["p_correct"].to_numpy()}
@@ -72,9 +76,7 @@ def study(sitting: Sitting, simulation: Simulation | None = None) -> Study:
             linked = link_items(simulation.anchors, items, seen, states)
             unlinked = {} if linked.links else columns
             columns = linked.columns | unlinked
-        found = simulated_flags.findings(
-            items, responses, simulation.glimpses, columns["difficulty"], linked
-        )
+        found = simulated_flags.findings(items, simulation.glimpses, columns["difficulty"], linked)
         sketch = None if statistics.rasch else _sketch(matrix)
     else:
         found = real_flags.findings(entries, matrix, statistics)
@@ -144,8 +146,7 @@ def _groups(matrix: Matrix, students: pl.DataFrame) -> Groups:
         names = ["All"] if len(students) < MIN_CLASSICAL else ["Weak", "Middling", "Strong"]
         if len(students) >= 100:
             names = ["Weakest", *names, "Strongest"]
-        ability = classical.mean(matrix.expected, axis=1)
-        weights = classical.groups(ability, classical.equal_bands(len(names)))
+        weights = classical.groups(classical.totals(matrix), classical.equal_bands(len(names)))
     correct = classical.share_correct(matrix.expected, weights)
     return Groups(names, correct, classical.option_shares(matrix, weights))
 

@@ -69,5 +69,12 @@ def find_gaps(
             "different items. If they were, add --blank absent. If they saw every item and left "
             "these out, add --blank omitted."
         )
+    marks = {points(cell.score or cell.response) for cell in cells if cell not in gaps}
+    no_zeros = marks == {1} and OMITTED not in gaps.values()
+    if wide and no_zeros and not blank and any(not (c.score or c.response) for c in gaps):
+        raise SimuleeError(
+            f"{path} holds only 1s and empty cells. If an empty cell is a wrong answer, add "
+            "--blank omitted. If its item was not given, add --blank absent."
+        )
     notes += [f"{text}: {count:,}." for text, count in counts.items()]
     return gaps

@@ -13,6 +13,7 @@ _NOT_AN_ITEM = re.compile(
     "|".join(ROLES["student"])
     + r"|(first|last|given|family|sur|middle|fore)name|class|section|group|school|teacher|cohort"
     r"|institution|department|gender|sex|age|year|form|version|booklet|attempt|state|status|weight"
+    r"|(is)?(fe)?male|treat(ment|ed)|control|condition|ell|eal|iep|sen|frl|fsm|consent|pass(ed)?"
     r"|timestamp|date|time|(start|end|completion)(time|date)|started(on)?|completed|submitted"
     r"|timetaken|duration|ipaddress|comments?|notes?|rank|theta|ability|n(in)?correct|unnamed\d+"
     r"|indexlevel\d+|(total|sum|raw|final|overall)?(total|sum|score|points|marks?|grade)"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from simulee.answers.cells import listing
 from simulee.answers.words import number_in, plain, squashed
+from simulee.errors import SimuleeError
 from simulee.items import Bank, Item
 
 
@@ -22,6 +23,11 @@ def in_bank(names: Sequence[str], bank: Bank | None, notes: list[str]) -> dict[s
         return {}
     items = {item.id: item for item in bank}
     found = by_id(names, list(items))
+    if len(names) == len(items) > 1 and _one_ahead(names, list(items)) and found:
+        raise SimuleeError(
+            f"the table's items run from {names[0]} and the bank's from {bank.items[0].id}, so "
+            "each may be matched to its neighbour. Give them the same ids."
+        )
     questions = {item.id: plain(item.question) for item in bank}
     _match(found, names, plain, questions)
     _match(found, names, lambda name: plain(re.sub(r"^\w{0,8} ?\d+[.:)]\s+", "", name)), questions)
@@ -32,6 +38,12 @@ def in_bank(names: Sequence[str], bank: Bank | None, notes: list[str]) -> dict[s
             pairs = listing((f"{name} is {id_}" for name, id_ in found.items()), 3)
             notes.append(f"Items were matched to the bank by position: {pairs}.")
     return {name: items[id_] for name, id_ in found.items()}
+
+
+def _one_ahead(names: Sequence[str], ids: Sequence[str]) -> bool:
+    """Whether one side counts from 0 and the other from 1."""
+    counts = [{number_in(name) for name in side} for side in (names, ids)]
+    return all(set(range(start, start + len(ids))) in counts for start in (0, 1))
 
 
 def _loose(name: str) -> str:

@@ -18,19 +18,21 @@ _REFUSED = {"softcap": "attention soft-capping", "s_aux": "attention with sinks"
 class TreeCache:
     """The keys and values of one tree's nodes, side by side, so attention copies nothing."""
 
-    def __init__(self, states: Tensor) -> None:
+    def __init__(self, states: Tensor, student_mode: list[bool]) -> None:
         """Start as a single path. states: [layers, 2, heads, nodes, head width]."""
         self.states = states
+        self.student_mode = student_mode  # whether each node is [hal] or follows it
         self.positions = list(range(states.shape[3]))
         # Bit j of a node's lineage is set if node j is the node itself or an ancestor.
         self._lineages = [(2 << position) - 1 for position in self.positions]
 
     def path(self, nodes: list[int]) -> "TreeCache":
         """A new tree that starts as a copy of one of this tree's paths."""
-        return TreeCache(self.states[:, :, :, nodes])
+        return TreeCache(self.states[:, :, :, nodes], [self.student_mode[n] for n in nodes])
 
-    def grow(self, parents: list[int]) -> None:
-        for parent in parents:
+    def grow(self, parents: list[int], are_hal: list[bool]) -> None:
+        for parent, is_hal in zip(parents, are_hal, strict=True):
+            self.student_mode.append(is_hal or (parent >= 0 and self.student_mode[parent]))
             ancestors = self._lineages[parent] if parent >= 0 else 0
             self._lineages.append(ancestors | 1 << len(self._lineages))
             self.positions.append(ancestors.bit_count())
@@ -62,6 +64,11 @@ class Batch:
         self._values = [states[:, 1].unbind() for states in live]
         self._new = [s[:, :, 0, :, -n:].unbind() for s, n in zip(live, rows, strict=True)]
         self._masks: dict[int | None, list[Tensor]] = {}
+
+    @property
+    def student_mode(self) -> list[bool]:
+        trees = zip(self._caches, self._rows, strict=True)
+        return [mode for cache, rows in trees for mode in cache.student_mode[-rows:]]
 
     def attend(
         self, layer: int, query: Tensor, state: Tensor, scale: float | None, window: int | None

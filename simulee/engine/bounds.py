@@ -17,7 +17,7 @@ from simulee.engine.hardware import Hardware
 from simulee.engine.kernels import pack
 from simulee.engine.rendering import Renderer
 from simulee.engine.requests import Checkpoint
-from simulee.engine.vocabulary import width
+from simulee.engine.student_mode import OPEN, Activation
 from simulee.errors import SimuleeError
 
 _EMBEDDING = re.compile(r"(embed_tokens|lm_head)(\.base_layer)?\.weight$")
@@ -26,17 +26,22 @@ _EMBEDDING = re.compile(r"(embed_tokens|lm_head)(\.base_layer)?\.weight$")
 class Reader:
     """A bound without its weights: how it reads a prompt, and where it stops."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, *, lower: bool = False) -> None:
+        """As a lower bound, a [hal] model replies in student mode."""
         with loading(checkpoint):
-            self.tokenizer = _load_tokenizer(checkpoint)
-            self.renderer = Renderer(self.tokenizer, checkpoint.prefix)
+            self.tokenizer = load_tokenizer(checkpoint)
+            opens = lower and OPEN in self.tokenizer.get_added_vocab()
+            self.renderer = Renderer(self.tokenizer, checkpoint.prefix or OPEN * opens)
             config = AutoConfig.from_pretrained(checkpoint.model, trust_remote_code=False)
             self.ends = self.renderer.end_of_turn() | _declared_ends(checkpoint.model, config)
         self.context = _context(config.get_text_config())
+        self.window: int | None = getattr(config.get_text_config(), "sliding_window", None)
 
 
-def load_model(checkpoint: Checkpoint, hardware: Hardware) -> tuple[PreTrainedModel, int]:
-    """The model, ready for tree attention, and its number of real tokens."""
+def load_model(
+    checkpoint: Checkpoint, hardware: Hardware, tokenizer: Any, activation: Activation
+) -> PreTrainedModel:
+    """The model, ready for tree attention. An activated adapter goes into `activation`."""
     config = AutoConfig.from_pretrained(checkpoint.model, trust_remote_code=False)
     cpu = hardware.device == "cpu"
     weights = _read_weights(checkpoint.model) if cpu else None
@@ -53,12 +58,14 @@ def load_model(checkpoint: Checkpoint, hardware: Hardware) -> tuple[PreTrainedMo
     del weights
     if missing := report["missing_keys"]:  # transformers would fill them with random numbers
         raise SimuleeError(f"it lacks weights for {min(missing)}")
-    tokens = width(_load_tokenizer(checkpoint))
     if checkpoint.adapter:
-        model = _merge(model, checkpoint.adapter, tokens)
+        adapted = with_adapter(model, checkpoint.adapter, tokenizer)
+        activated = _is_activated(adapted.active_peft_config, tokenizer)
+        model = activation.take(adapted) if activated else adapted.merge_and_unload()
     if cpu:
         pack(model, hardware)
-    return model.eval(), tokens
+    activation.attach(model)
+    return model.eval()
 
 
 @contextmanager
@@ -73,7 +80,7 @@ def loading(checkpoint: Checkpoint) -> Iterator[None]:
         raise SimuleeError(f"cannot load {checkpoint.name}: {reason}") from error
 
 
-def _load_tokenizer(checkpoint: Checkpoint) -> Any:
+def load_tokenizer(checkpoint: Checkpoint) -> Any:
     own = checkpoint.adapter and (checkpoint.adapter / "tokenizer_config.json").exists()
     folder = checkpoint.adapter if own else checkpoint.model
     return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -103,18 +110,25 @@ def _model_class(config: Any) -> Any:
     return kind
 
 
-def _merge(model: Any, adapter: Path, tokens: int) -> Any:
-    from peft import PeftConfig, PeftModel, load_peft_weights
+def with_adapter(model: Any, adapter: Path, tokenizer: Any) -> Any:
+    from peft import PeftModel, load_peft_weights
 
-    config = PeftConfig.from_pretrained(str(adapter))
-    if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
-        raise SimuleeError("prompt-tuned and activated adapters are not supported")
+    tokens = max(tokenizer.get_vocab().values()) + 1
     # One that was trained with resized embeddings saves them whole, or else adds tokens.
     weights = load_peft_weights(str(adapter), device="cpu")
     saved = (len(weight) for name, weight in weights.items() if _EMBEDDING.search(name))
     rows = next(saved, max(tokens, model.get_input_embeddings().num_embeddings))
     model.resize_token_embeddings(rows, mean_resizing=False)
-    return PeftModel.from_pretrained(model, str(adapter)).merge_and_unload()
+    return PeftModel.from_pretrained(model, str(adapter))
+
+
+def _is_activated(config: Any, tokenizer: Any) -> bool:
+    if config.is_prompt_learning:
+        raise SimuleeError("prompt-tuned adapters are not supported")
+    invocation = getattr(config, "alora_invocation_tokens", None)
+    if invocation and invocation != [tokenizer.get_added_vocab().get(OPEN)]:
+        raise SimuleeError(f"an activated adapter is supported only if {OPEN} invokes it")
+    return bool(invocation)
 
 
 def _declared_ends(folder: Path, config: Any) -> set[int]:

@@ -6,11 +6,12 @@ from torch import Tensor
 from simulee.engine import mixing
 from simulee.engine.bounds import Reader
 from simulee.engine.hardware import Hardware
+from simulee.engine.network import Network
 from simulee.engine.requests import QUEUE, Checkpoint, Glimpse, Request, Result
 from simulee.engine.runner import ModelRunner, Runner
 from simulee.engine.scheduler import Limits, Ready, Scheduler
 from simulee.engine.tree import LOWER, UPPER
-from simulee.engine.vocabulary import Bridge
+from simulee.engine.vocabulary import Bridge, real_tokens
 from simulee.engine.writing import Writer
 from simulee.errors import SimuleeError
 
@@ -23,7 +24,7 @@ class LocalEngine:
         upper, lower = readers
         self._upper, self._lower = runners
         self._device, self._bridge = device, None
-        if upper.tokenizer.get_vocab() != lower.tokenizer.get_vocab():
+        if real_tokens(upper.tokenizer) != real_tokens(lower.tokenizer):
             self._bridge = Bridge(upper.tokenizer, lower.tokenizer, upper.ends, lower.ends, device)
         self._writer = Writer(readers, self._bridge.pieces if self._bridge else None)
         capacity = min(runner.capacity for runner in runners)
@@ -33,8 +34,9 @@ class LocalEngine:
     @classmethod
     def load(cls, upper: Checkpoint, lower: Checkpoint, hardware: Hardware) -> "LocalEngine":
         """Both bounds in this process."""
-        readers = [Reader(upper), Reader(lower)]
-        runners = ModelRunner(upper, hardware), ModelRunner(lower, hardware)
+        readers, network = [Reader(upper), Reader(lower, lower=True)], Network(upper, hardware)
+        same = (upper.model, upper.adapter) == (lower.model, lower.adapter)
+        runners = ModelRunner(network), ModelRunner(network if same else Network(lower, hardware))
         for runner in runners:
             runner.size_cache(0.5)
         return cls(readers, runners, hardware.device)
@@ -97,7 +99,7 @@ class LocalEngine:
                 name, options = branch.aside
                 seen = Glimpse(_law(upper[node.upper_row], options))
                 if not options:
-                    seen = Glimpse(state=self._upper.state(node.upper_row))
+                    seen = Glimpse(state=self._upper.network.state(node.upper_row))
                 self._writer.glimpse(tree, branch, name, seen)
             elif branch.cue is not None and (options := tree.job.cues[branch.cue].options):
                 laws = mixing.read_options(upper, lower, node, options)

@@ -68,12 +68,25 @@ class Renderer:
             raise SimuleeError("the upper bound has no separate token for each option's letter")
         return shared, firsts
 
-    def end_of_turn(self) -> set[int]:
-        """The tokenizer's end token, and the marker that the template closes a reply with."""
+    def example(
+        self, messages: Sequence[Message], opening: str, reply: str
+    ) -> tuple[list[int], int]:
+        """The tokens of a prompt and its reply, as a student would read and write them, for
+        training; and where the reply starts."""
+        prompt = self.render(messages, opening)
+        read, whole = self.encode(prompt), self.encode(prompt + self._defuse(reply))
+        if whole[: len(read)] != read:  # the reply's first letters would have joined the prompt's
+            whole = read + self.encode(self._defuse(reply))
+        return whole, len(read)
+
+    def end(self) -> int:
+        """The marker that the template closes a reply with, or else the tokenizer's end token."""
         turns = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Reply"}]
         closing = self._marker.match(self._apply(turns).rpartition("Reply")[2].lstrip())
-        ends = {self.tokenizer.eos_token_id, closing and self.encode(closing[1])[-1]}
-        return {end for end in ends if isinstance(end, int)}
+        return self.encode(closing[1])[-1] if closing else self.tokenizer.eos_token_id
+
+    def end_of_turn(self) -> set[int]:
+        return {end for end in (self.tokenizer.eos_token_id, self.end()) if end is not None}
 
     def _defuse(self, text: str) -> str:
         """Break up a marker such as <|im_end|>, so that it stays text however it is encoded."""

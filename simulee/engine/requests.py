@@ -1,6 +1,7 @@
 """What an engine is asked and what it answers. Plain data, so a driver needs no torch."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -113,3 +114,17 @@ class Engine(Protocol):
 
     def collect(self) -> list[Result]:
         """Work for a moment, and return what has finished, which may be nothing."""
+
+
+def results_of(engine: Engine, requests: Iterable[Request]) -> Iterator[Result]:
+    """Keep an engine fed, and give each result as it comes. Keys must differ."""
+    waiting, asked = iter(requests), 0
+    while True:
+        while (engine.has_room or not asked) and (request := next(waiting, None)):
+            engine.submit(request)
+            asked += 1
+        if not asked:
+            return
+        for result in engine.collect():
+            asked -= 1
+            yield result

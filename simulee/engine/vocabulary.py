@@ -10,6 +10,7 @@ from transformers import PreTrainedTokenizerBase
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from simulee.engine.mixing import MASKED
+from simulee.engine.student_mode import MARKERS
 from simulee.errors import SimuleeError
 
 _CHARACTERS = bytes_to_unicode()  # how byte-level tokenizers write each byte
@@ -97,6 +98,11 @@ class Bridge:
         return self.mask(upper.add_((lower - mass.log_()).gather(1, firsts)))
 
 
+def real_tokens(tokenizer: PreTrainedTokenizerBase) -> dict[str, int]:
+    """Less student mode's markers, so that a [hal] model shares its base's vocabulary."""
+    return {name: index for name, index in tokenizer.get_vocab().items() if name not in MARKERS}
+
+
 def width(tokenizer: PreTrainedTokenizerBase) -> int:
     """The number of real tokens. A model's output is often padded beyond it."""
-    return max(tokenizer.get_vocab().values()) + 1
+    return max(real_tokens(tokenizer).values()) + 1

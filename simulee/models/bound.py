@@ -1,7 +1,8 @@
 """A bound as users name it, and as it is once found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from simulee.engine.requests import Checkpoint
 from simulee.errors import SimuleeError
@@ -16,6 +17,17 @@ class Bound:
     adapter: str | None = None
     prefix: str = ""  # what this bound alone reads at the start of every reply
     revision: str | None = None  # of `model`, on the hub
+
+    def resolved(self, folder: Path = Path()) -> "Bound":
+        """With folders made absolute, so that workers and later runs find the same ones."""
+
+        def resolve(name: str) -> str:
+            path = folder / Path(name).expanduser()
+            return str(path.resolve()) if name and path.is_dir() else name
+
+        return replace(
+            self, model=resolve(self.model), adapter=self.adapter and resolve(self.adapter)
+        )
 
     def locate(self, pinned: Mapping[str, str] | None = None) -> "Located":
         """`pinned` has revisions by hub name, so that a run resumes after a model is updated."""

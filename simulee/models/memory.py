@@ -31,6 +31,13 @@ def free_bytes(hardware: Hardware) -> int:
     return available
 
 
+def in_one_process(upper: Located, lower: Located) -> list[Located]:
+    """The bounds whose weights it loads: one model that is both is loaded once."""
+    return (
+        [upper] if (upper.model, upper.adapter) == (lower.model, lower.adapter) else [upper, lower]
+    )
+
+
 def needed_bytes(bounds: Sequence[Located], hardware: Hardware) -> int:
     """What these bounds take on one device, with their caches and a step's working memory."""
     weights = 0
@@ -60,6 +67,16 @@ def check_fit(bounds: Sequence[Located], hardware: Hardware, free: int) -> None:
         f"{names} needs about {needed / GIB:.1f} GiB of {memory} in {hardware.dtype}, "
         f"and {free / GIB:.1f} GiB is free. {remedy}"
     )
+
+
+def check_training_fit(base: Located, hardware: Hardware, free: int) -> None:
+    """`free` is one worker's. A short row's activations come to about half of the weights."""
+    needed = 1.5 * base.model.parameters * (2 if hardware.dtype == "bfloat16" else 4)
+    if needed > free:
+        raise SimuleeError(
+            f"tuning {base.bound.model} needs at least {needed / GIB:.1f} GiB for each worker in "
+            f"{hardware.dtype}, and {free / GIB:.1f} GiB is free. Choose a smaller --model."
+        )
 
 
 def _width(stored_bytes: int, hardware: Hardware) -> int:

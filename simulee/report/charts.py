@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from simulee.analysis.classical import mean
+from simulee.analysis.classical import totals
 from simulee.analysis.study import Study
 from simulee.report.items import plain
 
@@ -31,7 +31,7 @@ def _scores(study: Study) -> dict[str, Any]:
     """A short test gets a bar for each total, since equal bins would cut its totals unevenly."""
     count = len(study.items)
     edges = (np.arange(count + 2) - 0.5) / count if count <= 60 else np.linspace(0, 1, 21)
-    shares = mean(study.matrix.scores, axis=1)
+    shares = totals(study.matrix)
     return {"x": _centres(edges), "y": np.histogram(shares[np.isfinite(shares)], edges)[0].tolist()}
 
 

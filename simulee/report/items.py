@@ -9,10 +9,10 @@ import polars as pl
 
 from simulee.analysis.flags import Finding
 from simulee.analysis.study import Study
+from simulee.engine.requests import Reply
 from simulee.report.words import FLAGS
 
 MOST_ITEMS = 5000  # on the page; the workbook and items.csv have them all
-_CODE = re.compile(r"(?=.*\d)[\w.:-]{1,40}")  # an id that is surely not a question or an answer
 
 
 @dataclass
@@ -38,6 +38,7 @@ class ItemView:
     key: str = ""
     extra: dict[str, str] = field(default_factory=dict)
     voices: list[dict[str, Any]] = field(default_factory=list)  # what a few students wrote
+    look: Reply | None = None
 
 
 def plain(values: np.ndarray) -> list[Any]:
@@ -51,8 +52,10 @@ def worst_first(study: Study) -> list[int]:
 
 
 def names(study: Study, shareable: bool) -> list[str]:
+    """An id may hold a question or its answer, unless all are one short word and a number."""
     ids = study.items["id"].to_list()
-    safe = not shareable or all(map(_CODE.fullmatch, ids))
+    stems = {id_.rstrip("0123456789") for id_ in ids}
+    safe = not shareable or (len(ids) > 1 == len(stems) and re.fullmatch(r"[\w-]{0,9}", min(stems)))
     return ids if safe else [f"Item {number}" for number in range(1, len(ids) + 1)]
 
 
@@ -78,6 +81,7 @@ def _add_content(study: Study, made: dict[int, ItemView]) -> None:
         entry = study.sitting.entries[i]
         view.findings, view.key = study.findings[i], " | ".join(entry.keys)
         view.voices = voices.get(entry.id, [])
+        view.look = study.simulation.glimpses.looks.get(entry.id) if study.simulation else None
         texts = dict(zip(entry.labels, entry.item.options if entry.item else (), strict=False))
         options = zip(entry.labels, by_option[study.matrix.options(i)], strict=True)
         rows = [

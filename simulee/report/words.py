@@ -42,7 +42,7 @@ FIGURES = {
     ),
     "point_biserial": Term(
         "Point-biserial",
-        "Corrected: Pearson’s r between the item’s score and the mean score on the other items.",
+        "Corrected: Pearson’s r between the item’s score and the share earned on the other items.",
     ),
     "upper_lower": Term(
         "Upper − lower",

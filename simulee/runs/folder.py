@@ -9,14 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from simulee.engine.requests import Glimpse, Reply, Result
 from simulee.errors import SimuleeError
-from simulee.files import PARTIAL, write_atomically, writing
+from simulee.files import write_atomically, writing
+from simulee.folders import claim, differences
 from simulee.runs.outputs import FORMAT_VERSION, RECORD, read_record
-
-_LOCK = ".simulee-lock"
 
 
 class Shelf:
@@ -65,29 +62,14 @@ class RunFolder:
         self.record = read_record(path) if (path / RECORD).exists() else {}
         self.replies = Shelf(path / "replies")
         self.marks = Shelf(path / "marks")
+        self.looks = Shelf(path / "looks")
 
     @classmethod
     @contextmanager
     def open(cls, path: Path) -> Iterator["RunFolder"]:
         """Take a folder that is new, empty or a run already."""
-        with writing(path):
-            if path.exists():
-                _refuse_others(path)
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.chmod(0o700)
-            lock = FileLock(path / _LOCK, mode=0o600)
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                raise SimuleeError(
-                    f"another run is writing to {path}. Wait for it, or choose another --out."
-                ) from None
-        try:
-            for partial in [*path.glob(f"*{PARTIAL}"), *path.glob(f"*/*{PARTIAL}")]:
-                partial.unlink()
+        with claim(path, RECORD, "a run", check=read_record):
             yield cls(path)
-        finally:
-            lock.release()
 
     @staticmethod
     def revisions(path: Path) -> dict[str, str]:
@@ -107,7 +89,7 @@ class RunFolder:
         if not stored:
             self.record = {"written": self.record.get("written", {})}
             return
-        if changed := list(_differences({name: self.record[name] for name in settings}, settings)):
+        if changed := list(differences({name: self.record[name] for name in settings}, settings)):
             raise SimuleeError(
                 f"{self.path} holds a run with other settings ({'; '.join(changed[:3])}). "
                 "Repeat those settings to resume it, or choose another --out."
@@ -143,29 +125,5 @@ class RunFolder:
         return written
 
 
-def _refuse_others(path: Path) -> None:
-    if not path.is_dir():
-        raise SimuleeError(f"{path} is a file. Give --out a new or empty folder.")
-    if (path / RECORD).exists():
-        read_record(path)
-    elif any(f.name not in (_LOCK, ".DS_Store") and f.suffix != PARTIAL for f in path.iterdir()):
-        raise SimuleeError(
-            f"{path} holds files that are not a run. Give --out a new or empty folder."
-        )
-
-
 def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old:
-            if key in new:
-                yield from _differences(old[key], new[key], key)
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for pair in zip(old, new, strict=True):
-            yield from _differences(*pair, name)
-    elif old != new:
-        was, now = (len(value) if isinstance(value, list) else value for value in (old, new))
-        yield f"{name} was {was}, not {now}"

@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -68,8 +68,8 @@ class Population:
         if max_tokens < 1:
             raise SimuleeError("max tokens must be at least 1. For no working, use --no-working.")
         self.__dict__.update(
-            upper=_as_bound(upper),
-            lower=_as_bound(lower),
+            upper=as_bound(upper),
+            lower=as_bound(lower),
             students=tuple(students),
             working=working,
             max_tokens=int(max_tokens),
@@ -91,8 +91,8 @@ class Population:
                 f"not a population that this version reads: {place}: {first['msg']}"
             ) from None
         return cls(
-            _as_bound(parsed.upper, folder),
-            _as_bound(parsed.lower, folder),
+            as_bound(parsed.upper, folder),
+            as_bound(parsed.lower, folder),
             parsed.students,
             working=parsed.working,
             max_tokens=parsed.max_tokens,
@@ -122,17 +122,8 @@ class _Stored(BaseModel):
     wording: Wording = Wording()
 
 
-def _as_bound(given: BoundLike, folder: Path = Path()) -> Bound:
-    """With folders made absolute, so that workers and later runs find the same ones."""
-
-    def resolve(name: str) -> str:
-        path = folder / Path(name).expanduser()
-        return str(path.resolve()) if name and path.is_dir() else name
-
-    bound = given if isinstance(given, Bound) else Bound(str(given))
-    return replace(
-        bound, model=resolve(bound.model), adapter=bound.adapter and resolve(bound.adapter)
-    )
+def as_bound(given: BoundLike, folder: Path = Path()) -> Bound:
+    return (given if isinstance(given, Bound) else Bound(str(given))).resolved(folder)
 
 
 def _check_size(count: int) -> None:

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from simulee.engine.requests import Aside, Message, Request
+from simulee.engine.requests import Aside, Message, Request, Student
 from simulee.items import Item, ItemType
 from simulee.students.population import Population
 from simulee.students.wording import Wording
@@ -13,6 +13,11 @@ from simulee.students.wording import Wording
 ANSWER_TOKENS = 24
 YES_OR_NO = (" Yes", " No")
 STATE, HASTY = "state", "hasty"  # the asides: the item as the upper bound sees it; a snap answer
+_CAREFULLY = (
+    "Solve the problem carefully, step by step, in plain text and at most 80 words. "
+    "Test claims with numbers."
+)
+_LOOK_TOKENS = 140
 
 # Options whose meaning depends on where they stand.
 _POSITIONAL = re.compile(
@@ -63,6 +68,19 @@ def request_for(item: Item, population: Population) -> Request:
         answer_tokens=0 if options else ANSWER_TOKENS,
         asides=asides,
         **_course(cues, population),
+    )
+
+
+def second_look(item: Item) -> Request:
+    """The upper bound alone works a choice out at length. Here too the key plays no part."""
+    shown = _lay_out(item.question, item, list(range(len(item.options))))
+    return Request(
+        key=digest(_CAREFULLY, shown),
+        prompts=((Message("system", _CAREFULLY), Message("user", shown)),),
+        students=(Student("second look", ratio=1.0),),
+        max_tokens=_LOOK_TOKENS,
+        cues=("\nAnswer:",),
+        options=tuple(f" {letter}" for letter in item.letters),
     )
 
 

@@ -69,7 +69,8 @@ def json_records(path: Path, columns: Columns) -> list[Record]:
         ) from None
     if isinstance(whole, dict):
         lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if len(lists) != 1 or columns.matches(Row("", list(whole))) > 1:
+        outer, inner = (columns.matches(Row("", list(x))) for x in (whole, [*lists, [{}]][0][0]))
+        if len(lists) != 1 or outer > 1 or outer > inner:
             return [record(f"line {lines[0][0]}", whole)]
         whole = lists[0]  # a wrapper, such as {"items": [...]}
     entries = whole if isinstance(whole, list) else [whole]

@@ -12,6 +12,7 @@ from scipy.special import expit
 import simulee
 from simulee import Item
 from simulee.analysis import classical, statistics
+from simulee.analysis.matrix import Matrix
 from simulee.analysis.study import study
 from tests.sittings import DATA, choices, needs_data, sitting, two_parameter
 
@@ -42,7 +43,27 @@ def test_the_upper_lower_index_takes_27_per_cent_at_each_end():
     scores = np.random.default_rng(0).random((100, 3))
     ranked = scores[np.argsort(scores.sum(axis=1))]
     expected = ranked[-27:].mean(axis=0) - ranked[:27].mean(axis=0)
-    assert classical.upper_lower(scores) == pytest.approx(expected)
+    matrix = replace(Matrix.of(sitting(choices(scores))), scores=scores)
+    assert classical.upper_lower(matrix) == pytest.approx(expected)
+
+
+def test_totals_count_each_item_for_its_points():
+    scores, points = two_parameter(60, 5)[0], np.array([1, 1, 2, 10, 10])
+    plain = sitting(choices(scores))
+    entries = (replace(e, points=p) for e, p in zip(plain.entries, points, strict=True))
+    found, total = study(replace(plain, entries=tuple(entries))), scores @ points
+    alpha = 5 / 4 * (1 - (scores * points).var(axis=0).sum() / total.var())
+    assert found.statistics.sem == pytest.approx(total.std(ddof=1) * (1 - alpha) ** 0.5)
+    assert found.students["score"].to_numpy() == pytest.approx(total / 24)
+    rest = total - 10 * scores[:, 4]
+    assert found.items["point_biserial"][4] == pytest.approx(np.corrcoef(scores[:, 4], rest)[0, 1])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wrong_key_on_an_item_that_nearly_everyone_gets_is_found(seed):
+    picked = choices(two_parameter(100, 12, seed)[0])
+    picked[:, 0] = np.random.default_rng(seed).choice([*"ABCD"], 100, p=[0.94, 0.01, 0.03, 0.02])
+    assert study(sitting(picked, keys="B" + "A" * 11)).items["likelier_key"][0] == "A"
 
 
 def test_omitted_is_wrong_and_not_given_is_nothing():

@@ -22,6 +22,7 @@ def ask(question, students=GREEDY, max_tokens=16, **more):
 
 def run(engine, requests):
     """Results in the order of the requests, from any engine."""
+    assert len({request.key for request in requests}) == len(requests)
     for request in requests:
         engine.submit(request)
     results = {}

@@ -53,7 +53,7 @@ def test_a_small_cache_evicts_and_stays_within_a_step_of_its_limit(pair, alone):
     for result in results:
         assert [r.text for r in by_student(result)] == [alone[result.key, s] for s in CLASS]
     engine.collect()
-    assert [len(runner._caches) for runner in engine._runners] == [1, 1]  # the spare
+    assert [len(runner._caches) for runner in (engine._upper, engine._lower)] == [1, 1]  # the spare
 
 
 def test_a_wide_class_is_cut_into_narrow_trees(pair, monkeypatch):

@@ -1,0 +1,25 @@
+import pytest
+
+from simulee import Bound, SimuleeError
+from simulee.students.prompts import digest
+from tests.engine.test_student_mode import hal
+from tuning.audit import audit
+
+
+def test_an_activated_adapter_loses_nothing_and_an_ordinary_one_does_not_get_away(tmp_path):
+    rows = [f"Is {n} big?,{digest(n)[:3]},{digest(-n, 0)[:3]},{'AB'[n % 2]}" for n in range(40)]
+    (tmp_path / "bank.csv").write_text("\n".join(["question,A,B,answer", *rows]))
+    (base, activated), (_, plain) = hal(tmp_path / "a"), hal(tmp_path / "b", activated=False)
+    models = [Bound(str(tuned.adapter)).locate() for tuned in (activated, plain)]
+    original = Bound(str(base.model)).locate()
+    losses = audit(models, original, [str(tmp_path / "bank.csv")], 30, "float32")
+    assert [(x.task, x.metric, x.questions) for x in losses[:2]] == [
+        ("bank", "acc", 30),
+        ("bank", "acc_norm", 30),
+    ]
+    assert {(x.loss, x.low, x.high) for x in losses[:2]} == {(0, 0, 0)}
+    changed = losses[2]
+    assert changed.low < changed.loss == pytest.approx(changed.base - changed.tuned)
+    with pytest.raises(SimuleeError, match="no item with options"):
+        (tmp_path / "open.csv").write_text("question,answer\nWhy?,Because")
+        audit(models, original, [str(tmp_path / "open.csv")], None, "float32")

@@ -1,0 +1,123 @@
+"""The one trainer: examples in, a PEFT folder out, by way of Ray Train."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ray
+import torch
+import torch.distributed as dist
+from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailedError
+from ray.train.backend import Backend
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.util.queue import Queue
+
+from actors.launch import worker_hardware
+from actors.placement import training_seat
+from simulee.errors import SimuleeError
+from simulee.models.bound import Located
+from simulee.models.memory import check_training_fit
+from simulee.progress import progress_bar
+from tuning.recipe import Corpus, Recipe
+from tuning.worker import ADAPTER, Job, Progress, work
+
+
+def fit(
+    corpus: Corpus, base: Located, recipe: Recipe, storage: Path, dtype: str, embedded: bool
+) -> tuple[Path, Progress, dict[str, str]]:
+    """Train, or go on from the checkpoint in `storage`. Returns the adapter's folder in it."""
+    workers, zero = recipe.settings.workers, recipe.settings.zero
+    nodes, hardware, free = worker_hardware(dtype, embedded)
+    seat = training_seat(nodes, workers)
+    sharers = workers if embedded and not seat.gpus else 1
+    check_training_fit(base, hardware, free * (workers if zero == 3 else 1) // sharers)
+    with _watched() as news, tempfile.TemporaryDirectory() as meeting:
+        job = Job(base, recipe, ray.put(corpus), hardware.dtype, seat.cpus, news)
+        trainer = TorchTrainer(
+            work,
+            train_loop_config={"job": job},
+            torch_config=_OneMachine(folder=meeting) if embedded else TorchConfig(),
+            scaling_config=ScalingConfig(
+                num_workers=workers, use_gpu=bool(seat.gpus), resources_per_worker=seat.bundle
+            ),
+            run_config=RunConfig(
+                name=storage.name,
+                storage_path=str(storage.parent),
+                checkpoint_config=CheckpointConfig(num_to_keep=1),
+            ),
+        )
+        try:
+            result = trainer.fit()
+        except TrainingFailedError as error:
+            raise _explained(error) from None
+    assert result.checkpoint is not None and result.metrics is not None
+    machine = {"device": hardware.device, "dtype": hardware.dtype}
+    return Path(result.checkpoint.path, ADAPTER), Progress(**result.metrics), machine
+
+
+@contextmanager
+def _watched() -> Iterator[Queue]:
+    """A queue whose `Progress` is shown as a bar."""
+
+    def watch() -> None:
+        if not (progress := news.get()):
+            return
+        with progress_bar(progress.steps, progress.step - 1, "steps") as bar:
+            while progress:
+                held = "".join(f", held out {loss:.3f}" for loss in progress.held_out[-1:])
+                bar.set_postfix_str(f"loss {progress.loss:.3f}{held}", refresh=False)
+                bar.update(progress.step - bar.n)
+                progress = news.get()
+
+    news = Queue(actor_options={"num_cpus": 0})
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield news
+    finally:
+        news.put(None)
+        watcher.join()
+        news.shutdown()
+
+
+def _explained(error: TrainingFailedError) -> SimuleeError:
+    causes = [*getattr(error, "worker_failures", {}).values(), error]
+    if mistake := next((cause for cause in causes if isinstance(cause, SimuleeError)), None):
+        return SimuleeError(str(mistake))
+    reason = f"{type(causes[0]).__name__}: {causes[0]}".strip().partition("\n")[0][:300]
+    return SimuleeError(
+        f"training stopped ({reason}). If memory is short, lower --max-length or use --zero 3 on "
+        "more workers. The same command goes on from the last checkpoint."
+    )
+
+
+@dataclass
+class _OneMachine(TorchConfig):
+    """Workers meet through a file. Torch's usual store listens on every interface, unguarded."""
+
+    folder: str = ""
+
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return _MeetAtFile
+
+
+class _MeetAtFile(Backend):
+    share_cuda_visible_devices = True
+
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        worker_group.execute(_join, Path(tempfile.mkdtemp(dir=backend_config.folder), "store"))
+
+
+def _join(file: Path) -> None:
+    context, device = ray.train.get_context(), get_device()
+    rank, size = context.get_world_rank(), context.get_world_size()
+    loopback = "lo" if Path("/sys/class/net/lo").exists() else "lo0"
+    os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(size))
+    os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+    backend = torch.distributed.get_default_backend_for_device(device)
+    dist.init_process_group(backend, init_method=file.as_uri(), rank=rank, world_size=size)
