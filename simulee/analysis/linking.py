@@ -1,5 +1,6 @@
 """A ridge regression from what a simulation saw of each item to the anchors' real figures."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,13 +44,13 @@ def link(
     anchors = np.flatnonzero(np.isfinite(real))
     design, inputs = _design(signals, states, anchors)
     x, y = design[anchors], real[anchors]
-    forecast, flat = _forecast(x, y, families, design), np.empty_like(y)
+    forecast, flat = _ridge(x, y, design), np.empty_like(y)
     for held in deal(families, 10):
-        forecast[anchors[held]] = _forecast(x[~held], y[~held], families[~held], x[held])
+        forecast[anchors[held]] = _ridge(x[~held], y[~held], x[held])
         flat[held] = y[~held].mean()
     misses = np.sort(np.abs(forecast[anchors] - y))
     # The conformal rank: a new item's miss is as likely to fall in any gap between these.
-    margin = misses[min(len(y), round(LEVEL * (len(y) + 1))) - 1]
+    margin = misses[math.ceil(LEVEL * (len(y) + 1)) - 1]
     gains = (flat - y) ** 2 - (forecast[anchors] - y) ** 2
     helps = gains.mean() > 1.28 * gains.std(ddof=1) / np.sqrt(len(y))  # one-sided, at 10%
     error, baseline = (float(np.sqrt(np.mean(miss**2))) for miss in (misses, flat - y))
@@ -85,21 +86,16 @@ def _components(states: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     return np.vstack([(chunk - centre) / spread @ directions for chunk in chunks])
 
 
-def _forecast(x: np.ndarray, y: np.ndarray, families: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """With the penalty that does best on families that it has not seen."""
-    errors = np.zeros(len(_PENALTIES))
-    for held in deal(families, 5):
-        if not held.all():
-            errors += ((_ridge(x[~held], y[~held], x[held]) - y[held, None]) ** 2).sum(axis=0)
-    return _ridge(x, y, new)[:, errors.argmin()]
-
-
 def _ridge(x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """[new item, penalty]"""
-    centre = x.mean(axis=0)
-    x, prior = x - centre, _PRIOR * y.std()
+    """The penalty is the one under which the anchors are likeliest. Cross-validation over a few
+    topics would choose it mostly by chance."""
+    centre, prior = x.mean(axis=0), _PRIOR * y.std()
+    x = x - centre
+    rest = y - y.mean() - prior * x[:, 0]
     variances, axes = np.linalg.eigh(x.T @ x)
-    pull = axes.T @ (x.T @ (y - prior * x[:, 0]))
-    weights = axes @ (pull[:, None] / (variances[:, None] + _PENALTIES))
+    pull, stiffness = axes.T @ (x.T @ rest), variances + _PENALTIES[:, None]  # [penalty, axis]
+    misfit = (rest @ rest - (pull**2 / stiffness).sum(axis=1)).clip(1e-12)
+    surprise = (len(y) - 1) * np.log(misfit) + np.log(stiffness / _PENALTIES[:, None]).sum(axis=1)
+    weights = axes @ (pull / stiffness[surprise.argmin()])
     weights[0] += prior
     return y.mean() + (new - centre) @ weights

@@ -16,8 +16,6 @@ from simulee.engine.student_mode import CLOSE, OPEN, Activation, Markers
 from simulee.engine.vocabulary import width
 from simulee.errors import SimuleeError
 
-STATE_DEPTHS = (0.5, 0.75, 1.0)  # the layers that make a hidden state, as shares of the model
-
 
 class Network:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
@@ -31,7 +29,7 @@ class Network:
             if OPEN in added and CLOSE in added:
                 self.markers = Markers(added[OPEN], added[CLOSE], Renderer(tokenizer).end())
             self.no_states = self._survey()
-            self._watch_layers()
+            self._watch_middle()
 
     def logits(
         self, tokens: list[int], positions: list[int], wanted: list[int], batch: Batch
@@ -51,16 +49,16 @@ class Network:
         return logits
 
     def state(self, row: int) -> bytes:
-        """The hidden state behind a row of the latest logits."""
-        layers = torch.stack([hidden[row] for hidden in self._hidden]).float()
-        return F.rms_norm(layers, layers.shape[1:]).half().cpu().numpy().tobytes()
+        """The middle layer's output for a row of the latest logits. Later layers say less of the
+        item, and more of the next token."""
+        hidden = self._hidden[row].float()
+        return F.rms_norm(hidden, hidden.shape).half().cpu().numpy().tobytes()
 
     def _forward(
         self, tokens: list[int], positions: list[int], wanted: list[int], batch: Batch | Survey
     ) -> Tensor:
         device = self.hardware.device
         self._wanted = torch.tensor(wanted, device=device)
-        self._hidden: list[Tensor] = []
         return self._model(
             input_ids=torch.tensor([tokens], device=device),
             position_ids=torch.tensor([positions], device=device),
@@ -69,16 +67,15 @@ class Network:
             tree_batch=batch,
         ).logits[0]
 
-    def _watch_layers(self) -> None:
+    def _watch_middle(self) -> None:
         def keep(layer: nn.Module, inputs: Any, output: Any) -> None:
             hidden = output[0] if isinstance(output, tuple) else output
-            self._hidden.append(hidden[0, self._wanted])
+            self._hidden = hidden[0, self._wanted]
 
         # Architectures name their list of layers as they like.
         stacks = (m for m in self._model.get_decoder().modules() if isinstance(m, nn.ModuleList))
         layers = max(stacks, key=len)
-        for depth in {round(share * (len(layers) - 1)) for share in STATE_DEPTHS}:
-            layers[depth].register_forward_hook(keep)
+        layers[len(layers) // 2].register_forward_hook(keep)
 
     def _survey(self) -> Tensor:
         """An empty cache of the shape that this model's layers store."""

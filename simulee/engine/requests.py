@@ -51,7 +51,7 @@ class Glimpse:
     """An aside's answer: the law over its options or, if it has none, the hidden state there."""
 
     probabilities: list[float] = field(default_factory=list)
-    state: bytes = b""  # float16; a few layers' outputs end to end, each scaled to unit size
+    state: bytes = b""  # float16, scaled to unit size
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,9 @@ def test_asides_equal_a_plain_forward_pass_and_change_no_reply(pair, limits):
         outputs.clear()
         with torch.no_grad():
             model(torch.tensor([tokenizer.encode(result.prompts[0], add_special_tokens=False)]))
-        last = (outputs[-1] / outputs[-1].square().mean().sqrt()).numpy()
+        middle = outputs[len(outputs) // 2]
         state = np.frombuffer(result.glimpses["state"].state, np.float16)
-        np.testing.assert_allclose(state[-len(last) :], last, atol=5e-3)
+        np.testing.assert_allclose(state, middle / middle.square().mean().sqrt(), atol=5e-3)
 
     upper = (Student("upper", 1.0),)
     snap = run(load(*pair), [ask(QUESTIONS[-1], upper, 0, opening="Answer:", options=OPTIONS)])
