@@ -326,3 +326,17 @@ def test_a_scorer_marks_in_the_upper_bounds_place_and_costs_no_generation(sit, t
     assert list(marked.record["scorer"]) == [str(scorer)]
     assert sit([item], scorer=scorer).responses.equals(marked.responses)
     assert sit.asked == []
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("ratios", [[0], [1, 1], [0, 0.5, 1]])
+@pytest.mark.parametrize("kept", [slice(0, 1), slice(1, 2), slice(2, 3), slice(0, 9)])
+def test_the_smallest_runs_still_get_a_report(ratios, kept, sit, pair, tmp_path):
+    overlong = replace(ITEMS[0], id="long", question="9 8 7 " * 2000)
+    items = [overlong, Item("why", ItemType.OPEN, "Why?", keys="Because."), *ITEMS][kept]
+    lines = (f"{item.id},0.{n + 1}" for n, item in enumerate(items))
+    (tmp_path / "anchors.csv").write_text("\n".join(["id,p_correct", *lines]))
+    population = Population(*pair, ratios=ratios, max_tokens=2)
+    run = sit(items, population, anchors=tmp_path / "anchors.csv", second_look=False)
+    assert run.items["difficulty"].is_null().equals(run.items["p_correct"].is_null())
+    assert items[-1].id in (tmp_path / "run" / "report.html").read_text("utf-8")

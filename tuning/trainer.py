@@ -4,7 +4,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,14 +65,16 @@ def _watched() -> Iterator[Queue]:
     """A queue whose `Progress` is shown as a bar."""
 
     def watch() -> None:
-        if not (progress := news.get()):
-            return
-        with progress_bar(progress.steps, progress.step - 1, "steps") as bar:
-            while progress:
+        with ExitStack() as stack:
+            bar = None
+            for progress in (Progress(**fields) for fields in iter(news.get, None)):
+                if bar is None:
+                    bar = stack.enter_context(
+                        progress_bar(progress.steps, progress.step - 1, "steps")
+                    )
                 held = "".join(f", held out {loss:.3f}" for loss in progress.held_out[-1:])
                 bar.set_postfix_str(f"loss {progress.loss:.3f}{held}", refresh=False)
                 bar.update(progress.step - bar.n)
-                progress = news.get()
 
     news = Queue(actor_options={"num_cpus": 0})
     (watcher := threading.Thread(target=watch, daemon=True)).start()

@@ -16,7 +16,6 @@ from actors.shells import set_threads
 from simulee.engine.hardware import survey
 from simulee.errors import SimuleeError
 from simulee.models.bound import Located
-from tuning.packing import batches
 from tuning.recipe import Corpus, Recipe
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ class Job:
     corpus: "ray.ObjectRef[Corpus]"  # by reference, or Ray Train would log and store it
     dtype: str
     cpus: float
-    news: Queue  # of `Progress`, for the driver's bar
+    news: Queue  # of `Progress` as dictionaries, for the driver's bar
 
 
 @dataclass
@@ -48,6 +47,7 @@ class Progress:
 
 def work(config: dict[str, Job]) -> None:
     from tuning.learner import Learner  # here, or Ray Train's controller would load it too
+    from tuning.packing import batches
 
     job = config["job"]
     set_threads(job.cpus)
@@ -73,7 +73,7 @@ def work(config: dict[str, Job]) -> None:
         if corpus.held_out and epoch_ended:
             progress.held_out.append(learner.measure(corpus.held_out))
         if dist.get_rank() == 0:
-            job.news.put(progress)
+            job.news.put(asdict(progress))  # plain, or the queue would import this module
         due = [epoch_ended or _since(saved) >= CHECKPOINT_SECONDS]
         dist.broadcast_object_list(due)  # all must save together, and their clocks differ
         if due[0] and progress.step < len(plan):

@@ -9,9 +9,12 @@ import time
 from pathlib import Path
 
 import psutil
-from safetensors.torch import load_file
+from peft import AutoPeftModelForCausalLM
 
 import simulee
+from tests.tuning.plain import assert_same_logits, plainly_trained
+from tuning.lower import read_errors
+from tuning.recipe import Recipe, Settings
 
 SIMULEE = str(Path(sys.executable).with_name("simulee"))
 SECRET = "zebraquartz"
@@ -41,7 +44,10 @@ def test_a_killed_training_resumes_and_leaks_nothing_and_its_adapter_is_a_bound(
     assert "| 25/25 steps" in done.stderr
     losses = json.loads((out / "training.json").read_text())["result"]["held_out_loss"]
     assert (len(losses), losses[-1] < losses[0] / 4) == (26, True)
-    assert all(weight.any() for weight in load_file(out / "adapter_model.safetensors").values())
+    recipe = Recipe("", "", Settings(epochs=25, learning_rate=0.02, rank=8))
+    examples, base = read_errors(tmp_path / "rows.jsonl"), simulee.Bound(str(pair[1])).locate()
+    plain, held_out = plainly_trained(base, examples, recipe)
+    assert_same_logits(AutoPeftModelForCausalLM.from_pretrained(out), plain, held_out[0])
     item = simulee.Item("q", "open", f"{SECRET} 3?", keys="Because it is so.")
     run = simulee.simulate([item], simulee.Population(pair[0], out, ratios=[0], max_tokens=12))
     assert run.responses["text"].to_list() == ["It is 12"]
