@@ -25,15 +25,18 @@ def findings(
         for item in disputed(items, glimpses.votes)
     }
     found = [list(doubts.get(item.id, ())) for item in items]
-    ranked = np.isfinite(difficulty)
+    by = ""
     if linked:
         for i, of_item in enumerate(found):
             of_item += _on_the_real_scale(linked, i)
-    groups = np.array([item.extra.get((linked and linked.matched.by) or "", "") for item in items])
+    if linked and linked.links:
+        by, known = linked.matched.by or "", linked.columns["anchor_difficulty"]
+        difficulty = np.where(np.isfinite(known + difficulty), known, difficulty)
+    groups = np.array([item.extra.get(by, "") for item in items])
     for group in set(groups.tolist()):
-        rows = np.flatnonzero(ranked & (groups == group))
-        for row, finding in _tails(difficulty[rows], "this bank's" if not group else "its group's"):
-            if not {f.flag for f in found[rows[row]]} & {Flag.TOO_HARD, Flag.TOO_EASY}:
+        rows = np.flatnonzero(np.isfinite(difficulty) & (groups == group))
+        for row, finding in _tails(difficulty[rows], f"{by} {group}'s" if by else "this bank's"):
+            if not found[rows[row]]:  # any other finding says more
                 found[rows[row]].append(finding)
     return found
 
@@ -61,5 +64,5 @@ def _tails(difficulty: np.ndarray, whose: str) -> Iterator[tuple[int, Finding]]:
         ordered = np.sort(values)
         for row in np.flatnonzero(values < ordered[max(1, round(_TAIL * size))]):
             place = int(np.searchsorted(ordered, values[row])) + 1
-            reason = f"Among {whose} {word} in the simulation: number {place:,} of {size:,}."
+            reason = f"Among {whose} {word}, as far as can be told: number {place:,} of {size:,}."
             yield int(row), Finding(flag, reason, -place)

@@ -69,5 +69,5 @@ def suspect_key(item: Item, vote: Vote, look: Reply | None) -> Iterator[Finding]
             reason = f"{claim} chose it, and chose it again when it worked the item out at length."
             yield Finding(Flag.SUSPECT_KEY, reason, 1 + vote.share, vote.letter)
     elif vote.share > _FIRM and vote.tokens < _SHORT:
-        reason = f"{claim} chose it quickly. --second-look would have it check."
+        reason = f"{claim} chose it, but has not checked at length (--second-look)."
         yield Finding(Flag.SUSPECT_KEY, reason, vote.share, vote.letter)
