@@ -16,7 +16,7 @@ from simulee.items.media import lacks_media
 from simulee.students.population import Population
 from simulee.students.prompts import orders
 
-_DISPUTED = 0.55  # the share of the vote that earns a second look
+_DISPUTED = 0.5  # the share of the vote that earns a second look
 _CONFIRMED = 0.9  # the second look's probability for the same option
 _FIRM, _SHORT = 0.75, 40  # with no second look: the share of the vote, and tokens of working
 # A class that agrees with fewer of a bank's keys than this has no opinion worth hearing.
