@@ -38,7 +38,7 @@ def fit(
     check_training_fit(base, hardware, free * (workers if zero == 3 else 1) // sharers)
     with _watched() as news, tempfile.TemporaryDirectory() as meeting:
         job = Job(base, recipe, ray.put(corpus), hardware.dtype, seat.cpus, news)
-        trainer = TorchTrainer(
+        trainer = _Trainer(
             work,
             train_loop_config={"job": job},
             torch_config=_OneMachine(folder=meeting) if embedded else TorchConfig(),
@@ -95,6 +95,11 @@ def _explained(error: TrainingFailedError) -> SimuleeError:
         f"training stopped ({reason}). If memory is short, lower --max-length or use --zero 3 on "
         "more workers. The same command goes on from the last checkpoint."
     )
+
+
+class _Trainer(TorchTrainer):
+    def _register_sigint_handler(self, controller: Any) -> None:
+        """Ray's own would end the command as a success."""
 
 
 @dataclass
