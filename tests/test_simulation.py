@@ -299,17 +299,16 @@ def test_only_a_sampled_class_gets_statistics_and_they_raise_no_flag(temperature
 
 def test_a_disputed_key_gets_a_second_look_but_new_keys_alone_load_no_model(sit, pair, tmp_path):
     population = Population(*pair, ratios=[1], max_tokens=4)
-    items = [replace(item, options=("1", "2")) for item in ITEMS]
-    first = sit(items, population, second_look=False).responses
+    first = sit(ITEMS, population, second_look=False).responses
     assert len(sit.asked) == 6
-    agreed = [replace(i, keys=(c,)) for i, c in zip(items, first["choice"], strict=True)]
+    agreed = [replace(i, keys=(c,)) for i, c in zip(ITEMS, first["choice"], strict=True)]
     surest = first["probabilities"].list.max().arg_max()
     agreed[surest] = replace(agreed[surest], keys=("B" if agreed[surest].keys == ("A",) else "A",))
     sit(agreed, population)
     assert sit.asked == []
     sit(agreed, population, second_look=True)
     (look,) = sit.asked
-    assert items[surest].question in look.prompts[0][-1].content
+    assert ITEMS[surest].question in look.prompts[0][-1].content
     assert "second look" in (tmp_path / "run" / "report.html").read_text("utf-8")
     shutil.rmtree(tmp_path / "run")
     sit(agreed, population)

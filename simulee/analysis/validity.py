@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
 
 from simulee.analysis.truth import Direction, Measure, Truth, read_truth
 from simulee.errors import SimuleeError
@@ -202,7 +201,7 @@ def _resampled_products(figures: np.ndarray, rng: np.random.Generator) -> np.nda
     n = len(figures)
     step = max(1, _BATCH // n)
     columns = figures.T
-    places = rankdata(np.nan_to_num(columns), method="dense", axis=1).astype(np.intp) - 1
+    places = np.array([np.unique(x, return_inverse=True)[1] for x in np.nan_to_num(columns)])
     batches = [_products(columns[None], places[None])]
     for start in range(0, RESAMPLES, step):
         drawn = rng.integers(n, size=(min(step, RESAMPLES - start), n))

@@ -35,6 +35,8 @@ def vote(item: Item, population: Population, result: Result) -> Vote | None:
     ratios = np.array([student.ratio for student in population.students])
     if item.type is not ItemType.SINGLE_CHOICE or lacks_media(item) or not result.replies:
         return None
+    if len(item.options) < 3:  # between two, a confused model agrees with itself too easily
+        return None
     shown, law = orders(item, population.working), np.zeros(len(item.options))
     for reply in result.replies:
         laws = [reply.upper] * len(reply.students) if reply.upper else reply.probabilities

@@ -20,6 +20,7 @@ def test_the_vote_is_the_upper_bounds_reading_weighted_by_ratio():
     result = Result("k", [], [reply([0], [0, 0, 1], 3), reply([2, 1], [0, 1, 0], 20)])
     assert vote(ITEM, population, result) == Vote("B", 0.875, 20)
     assert vote(replace(ITEM, extra={"media": "a picture"}), population, result) is None
+    assert vote(replace(ITEM, options=("True", "False")), population, result) is None
     assert vote(ITEM, Population(ratios=[0]), Result("k", [], [reply([0], None)])) is None
 
 
