@@ -44,7 +44,7 @@ class Parcel:
             return self.located.fetch()
         # Named by its content, so that two bounds with one adapter are seen to be one model.
         folder /= self.located.adapter.revision if self.located.adapter else ""
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         for name, content in self.adapter_files.items():
             (folder / name).write_bytes(content)
         return replace(replace(self.located, adapter=None).fetch(), adapter=folder)

@@ -23,7 +23,10 @@ SECRET = "zebraquartz"
 def test_a_killed_training_resumes_and_leaks_nothing_and_its_adapter_is_a_bound(pair, tmp_path):
     rows = [{"question": f"{SECRET} {n}?", "wrong": "It is 12"} for n in range(12)]
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    out, options = tmp_path / "lower", ["--epochs", 25, "--learning-rate", 0.02, "--rank", 8]
+    out, options = (
+        tmp_path / "lower",
+        ["--epochs", 6, "--batch-size", 2, "--learning-rate", 0.02, "--rank", 8],
+    )
     command = [SIMULEE, "train", "lower", tmp_path / "rows.jsonl", "--model", pair[1], "--out", out]
     command = list(map(str, [*command, *options, "--dtype", "float32"]))
     driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
@@ -40,11 +43,11 @@ def test_a_killed_training_resumes_and_leaks_nothing_and_its_adapter_is_a_bound(
 
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "| 0/25 steps" not in done.stderr
-    assert "| 25/25 steps" in done.stderr
+    assert "| 0/36 steps" not in done.stderr
+    assert "| 36/36 steps" in done.stderr
     losses = json.loads((out / "training.json").read_text())["result"]["held_out_loss"]
-    assert (len(losses), losses[-1] < losses[0] / 4) == (26, True)
-    recipe = Recipe("", "", Settings(epochs=25, learning_rate=0.02, rank=8))
+    assert (len(losses), losses[-1] < losses[0] / 4) == (7, True)
+    recipe = Recipe("", "", Settings(epochs=6, batch_size=2, learning_rate=0.02, rank=8))
     examples, base = read_errors(tmp_path / "rows.jsonl"), simulee.Bound(str(pair[1])).locate()
     plain, held_out = plainly_trained(base, examples, recipe)
     assert_same_logits(AutoPeftModelForCausalLM.from_pretrained(out), plain, held_out[0])
