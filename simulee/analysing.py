@@ -10,11 +10,13 @@ from typing import Literal
 
 from simulee.analysis.study import study
 from simulee.answers import read_answers
+from simulee.collector import collector_paused
 from simulee.items import Bank, read_bank
 from simulee.publishing import publish
 from simulee.runs import Run, RunFolder
 
 
+@collector_paused()
 def analyse(
     responses: str | PathLike[str],
     out: str | PathLike[str] | None = None,

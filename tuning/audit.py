@@ -1,5 +1,6 @@
 """What tuning cost a model: lm-evaluation-harness on it and on its base, question by question."""
 
+import logging
 import random
 import re
 from collections import defaultdict
@@ -55,6 +56,7 @@ def audit(
             "audit needs lm-evaluation-harness. Install simulee[audit], or run "
             "`uv sync --extra audit`."
         ) from None
+    logging.getLogger("lm_eval").setLevel(logging.ERROR)  # its advice is for its own command
     # Indexing the harness's thousands of tasks takes a while, and files do not need it.
     manager = TaskManager(include_defaults=not all(Path(task).is_file() for task in tasks))
     specs = {task: _spec(task, manager) for task in tasks}

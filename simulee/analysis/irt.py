@@ -89,7 +89,8 @@ class _Model:
         """[s, q], and the marginal log-likelihood."""
         prior = -(self.nodes**2) / 2
         joint = np.outer(self._right @ self.slope, self.nodes)
-        joint -= self._given @ np.logaddexp(0, self._logits())
+        logits = self._logits()
+        joint -= self._given @ (logits.clip(0) + np.log1p(np.exp(-np.abs(logits))))  # softplus
         joint += prior - np.logaddexp.reduce(prior)
         peak = joint.max(axis=1, keepdims=True)
         joint = np.exp((joint - peak).clip(-60))  # subnormal numbers are very slow to multiply

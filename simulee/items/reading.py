@@ -1,14 +1,13 @@
 """A file in, a bank out."""
 
-import gc
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from simulee import tables
+from simulee.collector import collector_paused
 from simulee.errors import SimuleeError
 from simulee.items.building import build
 from simulee.items.columns import ColumnOptions, choose
@@ -35,19 +34,7 @@ _MANIFEST = "imsmanifest.xml"
 _SAMPLE = 200_000  # the characters by which a format is recognised
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large bank is millions of live objects, which the collector would scan again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def read_bank(
     path: str | os.PathLike[str],
     *,
