@@ -12,7 +12,7 @@ import polars as pl
 
 import simulee
 from benchmarks.common import rerun_of
-from simulee.analysis.folds import deal, families
+from simulee.analysis.folds import deal, families_of
 
 
 def main() -> None:
@@ -28,8 +28,7 @@ def main() -> None:
     real = pl.col("difficulty") if args.against == "difficulty" else 1 - pl.col("p_correct")
     with rerun_of(args.run) as (items, rerun), tempfile.TemporaryDirectory() as folder:
         file, ids = Path(folder, "anchors.csv"), np.array([item.id for item in items])
-        texts = [" ".join((item.question, *sorted(item.options))) for item in items]
-        kin, kind = families(texts, [item.extra.get("topic", "") for item in items])
+        kin, kind = families_of(items, "topic")
         for seed in range(args.seeds):
             parts, helped = [], []
             for held in deal(kin, 14):

@@ -86,12 +86,10 @@ def _replies(
     requests: Iterable[Request], engine: Callable[[], Engine], shelf: Shelf, unit: str
 ) -> list[Reply | None]:
     """In order, from the shelf if they are there already. None where a request failed."""
-    requests, stored = list(requests), shelf.keys()
+    requests = list(requests)
     # Sorted, so that neighbours share their instructions.
     todo = {r.key: r for r in sorted(requests, key=lambda r: r.prompts[0][0].content)}
-    if missing := [
-        request for key, request in todo.items() if not (key in stored and shelf.get(key))
-    ]:
+    if missing := [request for key, request in todo.items() if not shelf.get(key)]:
         results = results_of(engine(), missing)
         with progress_bar(len(todo), len(todo) - len(missing), unit) as bar:
             for result in results:

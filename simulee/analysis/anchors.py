@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from simulee.analysis import linking
-from simulee.analysis.folds import families
+from simulee.analysis.folds import families_of
 from simulee.analysis.sitting import characters
 from simulee.analysis.truth import Direction, Measure, Truth, read_truth
 from simulee.analysis.validity import Correlations, compare, some
@@ -184,8 +184,7 @@ class _Part:
     def link(self, real: np.ndarray) -> tuple[linking.Link, GroupLink]:
         known = np.isfinite(real)
         anchors = [item for item, is_anchor in zip(self.items, known, strict=True) if is_anchor]
-        texts = [" ".join((item.question, *sorted(item.options))) for item in anchors]
-        kin, folds = families(texts, [item.extra.get(self.topic or "", "") for item in anchors])
+        kin, folds = families_of(anchors, self.topic)
         states = None if self.states is None else self.states[self.rows]
         link = linking.link(self.signals, states, real, kin)
         lengths = np.array([characters(item) for item in anchors])

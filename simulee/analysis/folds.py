@@ -8,10 +8,18 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array, vstack
 from scipy.sparse.csgraph import connected_components
 
+from simulee.items import Item
+
 TWINS = 0.8  # the cosine between two items' sets of word pairs, with numbers all alike
 MIN_FAMILIES = 4
 TOPICS, NEAR_TWINS, SINGLE_ITEMS = "whole topics", "sets of near twins", "single items"
 _ROWS = 500  # compared at once, which bounds memory
+
+
+def families_of(items: Sequence[Item], topic: str | None) -> tuple[np.ndarray, str]:
+    """`topic` names one of the bank's columns."""
+    texts = [" ".join((item.question, *sorted(item.options))) for item in items]
+    return families(texts, [item.extra.get(topic or "", "") for item in items])
 
 
 def families(texts: Sequence[str], topics: Sequence[str]) -> tuple[np.ndarray, str]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+from simulee.analysis.sitting import OMITTED
 from simulee.answers.cells import Cell
 from simulee.answers.words import (
     is_filled,
@@ -14,7 +15,7 @@ from simulee.answers.words import (
 )
 from simulee.errors import SimuleeError
 
-OMITTED, ABSENT = "omitted", "absent"
+ABSENT = "absent"
 _MEANING = {OMITTED: "omitted, and scored 0", ABSENT: "not administered"}
 # Few classes leave this share unanswered, but booklets and draws from a pool do.
 _SUSPECT_SHARE, _SUSPECT_COUNT = 0.2, 10
