@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from simulee.errors import SimuleeError
@@ -24,10 +24,12 @@ class Seat:
 
     cpus: float
     gpus: float = 0
+    memory: int = 0
 
     @property
     def bundle(self) -> dict[str, float]:
-        return {"CPU": self.cpus} | ({"GPU": self.gpus} if self.gpus else {})
+        amounts = {"CPU": self.cpus, "GPU": self.gpus, "memory": self.memory}
+        return {name: amount for name, amount in amounts.items() if amount}
 
 
 Seats = tuple[Seat, ...]  # one for `together`; the upper bound's and the lower's for `split`
@@ -65,9 +67,16 @@ def plan(
     return planned[:pairs]
 
 
-def training_seat(nodes: Sequence[Mapping[str, float]], workers: int) -> Seat:
+def spare(planned: Sequence[Seats], bound_bytes: Sequence[int]) -> Seats:
+    """A pair for a node that has yet to join. On CPUs, Ray is to check that it has the memory."""
+    seats = planned[-1]
+    sizes = bound_bytes if len(seats) > 1 else [sum(bound_bytes)]
+    return tuple(s if s.gpus else replace(s, memory=n) for s, n in zip(seats, sizes, strict=True))
+
+
+def training_seat(nodes: Sequence[Mapping[str, float]], workers: int, most_gpus: int = 0) -> Seat:
     """A GPU each where there are any, and otherwise an equal share of the cores."""
-    if gpus := count_gpus(nodes):
+    if gpus := max(count_gpus(nodes), most_gpus):
         if workers > gpus:
             raise SimuleeError(f"--workers {workers} needs as many GPUs, and there are {gpus}.")
         return _on_gpus([node for node in nodes if node.get("GPU")], False, 1)[0][0]

@@ -9,6 +9,7 @@ from collections import Counter, deque
 import ray
 from ray.exceptions import RayError
 
+from actors.nodes import check_patience
 from actors.pair import Pair
 from actors.placement import Seats
 from actors.shells import Parcel
@@ -16,20 +17,31 @@ from simulee.engine.requests import QUEUE, Request, Result
 from simulee.errors import SimuleeError
 from simulee.models.bound import Located
 
-PLACING_SECONDS = 600  # long enough for an autoscaler to bring up a node
+GROW_AFTER = 5  # seconds of backlog, after which more pairs are asked for
 SUSPECT_AFTER = 2  # deaths, after which a request is run alone to see if it is the cause
+GUILTY_AFTER = 4  # so twice alone, as one death may be a lost node's doing
 PATIENCE = 6  # deaths for each pair with nothing finished in between
 
 
 class Pool:
-    def __init__(self, seats: list[Seats], upper: Located, lower: Located, dtype: str) -> None:
+    def __init__(
+        self,
+        seats: list[Seats],
+        upper: Located,
+        lower: Located,
+        dtype: str,
+        spare: Seats | None = None,
+        most: int | None = None,
+    ) -> None:
+        """With a `spare` pair's seats it grows under load, to at `most` so many pairs."""
+        self._spare, self._most = spare, most
         self._setup = (Parcel.pack(upper), Parcel.pack(lower), dtype)
         self.pairs = [Pair(each, *self._setup) for each in seats]
         self._queue: deque[Request] = deque()
         self._suspects: deque[Request] = deque()
         self._deaths: Counter[str] = Counter()
         self._deaths_in_a_row = 0
-        self._last_placed = time.monotonic()
+        self._last_placed = self._kept_up = time.monotonic()
 
     @property
     def has_room(self) -> bool:
@@ -40,10 +52,13 @@ class Pool:
         return sum(pair.report.underway for pair in self.pairs if pair.report)
 
     def submit(self, request: Request) -> None:
+        if not self._queue and not any(pair.held for pair in self.pairs):
+            self._kept_up = time.monotonic()  # time spent idle is no backlog
         self._queue.append(request)
 
     def collect(self) -> list[Result]:
         self._check_placed()
+        self._grow()
         self._deal()
         calls = {pair.call: pair for pair in self.pairs if pair.call is not None}
         ray.wait(list(calls), timeout=1)
@@ -67,8 +82,18 @@ class Pool:
         """Give up if no pair has had a place for long, at the start or after nodes are lost."""
         if any(pair.report or pair.placed for pair in self.pairs):
             self._last_placed = time.monotonic()
-        elif time.monotonic() - self._last_placed > PLACING_SECONDS:
-            raise no_place([seat.bundle for seat in self.pairs[0].seats])
+        else:
+            bundles = [seat.bundle for seat in self.pairs[-1].seats]
+            check_patience(bundles, time.monotonic() - self._last_placed)
+
+    def _grow(self) -> None:
+        """Ask for as many pairs again. As they wait for nodes, an autoscaler adds some."""
+        if not (self._spare and self._queue and all(pair.report for pair in self.pairs)):
+            self._kept_up = time.monotonic()
+        elif time.monotonic() - self._kept_up > GROW_AFTER:
+            count = len(self.pairs)
+            wanted = min(2 * count, self._most or 2 * count) - count
+            self.pairs += [Pair(self._spare, *self._setup) for _ in range(wanted)]
 
     def _deal(self) -> None:
         loaded = [pair for pair in self.pairs if pair.report]
@@ -90,6 +115,7 @@ class Pool:
 
     def _receive(self, pair: Pair) -> list[Result]:
         try:
+            joining = pair.report is None and any(other.held for other in self.pairs)
             results = pair.receive().results
         except RayError as error:
             cause: BaseException = error
@@ -101,6 +127,9 @@ class Pool:
             places = re.findall(r'File "(.+)", line (\d+)', getattr(error, "traceback_str", ""))
             place = "".join(f" at {file}:{line}" for file, line in places[-1:])
             return self._replace(pair, type(cause).__name__ + place)
+        if joining:
+            working = sum(other.report is not None for other in self.pairs)
+            logging.getLogger(__name__).warning("A pair joined. There are now %d.", working)
         if results:
             self._deaths_in_a_row = 0
         return results
@@ -116,22 +145,15 @@ class Pool:
         logging.getLogger(__name__).warning("A pair stopped (%s). Starting another.", cause)
         pair.close()
         self.pairs[self.pairs.index(pair)] = Pair(pair.seats, *self._setup)
-        if self._holds_suspect(pair):
+        self._deaths.update(pair.held.keys())
+        if len(pair.held) == 1 and self._deaths[next(iter(pair.held))] >= GUILTY_AFTER:
             self._deaths_in_a_row = 0
             return [
                 Result(key, [], [], f"it stops any worker that it runs on ({cause})")
                 for key in pair.held
             ]
         for key, request in reversed(pair.held.items()):
-            self._deaths[key] += 1
             (self._suspects if self._deaths[key] >= SUSPECT_AFTER else self._queue).appendleft(
                 request
             )
         return []
-
-
-def no_place(bundles: list[dict[str, float]]) -> SimuleeError:
-    return SimuleeError(
-        f"the cluster found no room for {bundles} in {PLACING_SECONDS // 60} minutes. "
-        "Stop other jobs on it, or add a node."
-    )

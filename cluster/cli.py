@@ -7,9 +7,11 @@ import typer
 from cluster.commands import train
 from cluster.commands.analyse import analyse
 from cluster.commands.audit import audit
+from cluster.commands.calibrate import calibrate
 from cluster.commands.check import check
 from cluster.commands.evaluate import evaluate
 from cluster.commands.simulate import simulate
+from cluster.commands.sweep import sweep
 from simulee.errors import SimuleeError
 
 app = typer.Typer(
@@ -19,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (check, simulate, analyse, evaluate, audit):
+for command in (check, simulate, analyse, evaluate, calibrate, sweep, audit):
     app.command()(command)
 app.add_typer(train.app, name="train")
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -18,6 +17,7 @@ from simulee.runs import Run
 
 if TYPE_CHECKING:
     from tuning.audit import Loss
+    from tuning.calibration.search import Outcome
 
 MOST_ROWS = 40
 MOST_PROBLEMS = 10
@@ -30,7 +30,7 @@ def show_problems(bank: Bank) -> None:
     _say_some([f"Warning: {warning}" for warning in bank.warnings], "simulee check")
 
 
-def show_run(run: Run, out: Path) -> None:
+def show_run(run: Run, out: str) -> None:
     failed = run.items.drop_nulls("error").select("id", "error").rows()
     _say_some([f"Failed {item}: {error}." for item, error in failed], "items.csv")
     _console().print(_item_table(run), _student_table(run))
@@ -46,7 +46,7 @@ def show_run(run: Run, out: Path) -> None:
     )
 
 
-def show_analysis(run: Run, out: Path) -> None:
+def show_analysis(run: Run, out: str) -> None:
     found = run.record["analysis"]
     lines = [
         f"Items: {len(run.items):,}. Students: {len(run.students):,}. Responses: {_counts(run)}."
@@ -78,7 +78,56 @@ def show_losses(losses: Sequence["Loss"]) -> None:
         _console().print(_table(title, [Column("Task"), Column("Metric"), *figures], rows))
 
 
-def _conclude(run: Run, out: Path, *lines: str) -> None:
+def show_calibration(outcome: "Outcome", read: int) -> None:
+    calibration, curve = outcome.population.calibration, outcome.curve
+    assert calibration
+    rows = [
+        (
+            *(_line(student.id, 24), f"{student.ratio:g}"),
+            *("-" if x is None else f"{x:.1%}" for x in (s.target, s.accuracy, s.held_out)),
+            "-" if s.low is None else f"{s.low:.1%} to {s.high:.1%}",
+        )
+        for student in outcome.population.students
+        for s in [calibration.students[student.id]]
+    ]
+    names = ("Ratio", "Target", "On this bank", "Held out", "95% interval")
+    _console().print(_table("Students", [Column("Student"), *map(_number, names)], rows))
+    print(
+        f"{len(curve.ratios):,} ratios were tried on {calibration.items:,} of {read:,} items, and "
+        f"scored {curve.accuracies.min():.1%} to {curve.accuracies.max():.1%}.\n"
+        f"Within {outcome.tolerance:.1%} of the target: {len(rows) - len(outcome.missed):,} of "
+        f"{len(rows):,} students. On new items like these, expect the interval."
+    )
+
+
+def show_sweep(table: pl.DataFrame) -> None:
+    """Every cell, and the chief figures."""
+    settings = table.columns[1 : table.get_column_index("status")]
+    figures = {
+        "items": "{items:,}",
+        "weakest": "{weakest:.0%} to {strongest:.0%}",
+        "pearson": "{pearson:z.2f} ({pearson_low:z.2f} to {pearson_high:z.2f})",
+        "pearson_baseline": "{pearson_baseline:z.2f}",
+    }
+    titles = {
+        "weakest": "accuracy",
+        "pearson": "r (95% interval)",
+        "pearson_baseline": "length's r",
+    }
+    shown = [name for name in figures if name in table]
+    columns = (Column(titles.get(n, n), overflow="fold") for n in [*settings, "status", *shown])
+    grid = _table(f"Cells: {len(table):,}", list(columns), [])
+    for row in table.iter_rows(named=True):
+        grid.add_row(
+            *("-" if row[n] is None else printable(str(row[n])) for n in [*settings, "status"]),
+            *("-" if row[name] is None else figures[name].format(**row) for name in shown),
+        )
+    _console().print(grid)
+    for note in table["note"].drop_nulls().unique(maintain_order=True):
+        print(printable(note))
+
+
+def _conclude(run: Run, out: str, *lines: str) -> None:
     # The ranking above has shown the hardest and the easiest already.
     flagged = run.items.drop_nulls("flags").filter(~pl.col("flags").str.starts_with("among"))
     worst = pl.col("flags").str.extract(r"(\w+)").cast(pl.Enum(Flag))
@@ -89,7 +138,7 @@ def _conclude(run: Run, out: Path, *lines: str) -> None:
             (_line(id_, 24), flags.replace(" ", "\n"), printable(why)) for id_, flags, why in rows
         ]
         _console().print(_table("Items to review", columns, cells, expand=True))
-    ending = f"Saved in {out}. Open {out / PAGE} in a browser."
+    ending = f"Saved in {out}. Open {out.rstrip('/')}/{PAGE} in a browser."
     print("\n".join(map(printable, [*lines, *run.record["analysis"]["notes"], ending])))
 
 

@@ -2,31 +2,21 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from actors.placement import Placement
 from cluster import runtime
 from cluster.terminal import say
-from simulee.engine.hardware import Hardware, Precision
+from simulee.engine.hardware import Hardware
 
 if TYPE_CHECKING:
     from simulee.engine.requests import Engine
     from simulee.models.bound import Located
 
-AddressOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="A", envvar="RAY_ADDRESS", help="A Ray cluster to join.  [default: a private Ray]"
-    ),
-]
-DtypeOption = Annotated[Precision, typer.Option(help="auto chooses by the hardware.")]
 
-
-@dataclass(frozen=True)
+@dataclass
 class Launcher:
     address: str | None
     placement: Placement = Placement.AUTO
@@ -63,6 +53,45 @@ class Launcher:
         """One model as both bounds, which is loaded once."""
         with Launcher(self.address, Placement.TOGETHER).pool(model, model, dtype) as (engine, _):
             yield engine
+
+
+class Keeper(Launcher):
+    """For a job of many runs. It keeps Ray, once started, and the latest pool for the next run."""
+
+    def __enter__(self) -> "Keeper":
+        self._ray, self._pool = ExitStack(), ExitStack()
+        self._embedded: bool | None = None
+        self._loaded: tuple[object, tuple[Engine, Hardware], set[str]] | None = None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._ray:
+            self._unload()
+
+    @contextmanager
+    def ray(self) -> Iterator[bool]:
+        if self._embedded is None:
+            self._embedded = self._ray.enter_context(super().ray())
+        yield self._embedded
+
+    @contextmanager
+    def pool(
+        self, upper: "Located", lower: "Located", dtype: str
+    ) -> Iterator[tuple["Engine", Hardware]]:
+        key = upper.identity, lower.identity, self.placement, self.pairs
+        if not (self._loaded and self._loaded[0] == key and dtype in self._loaded[2]):
+            self._unload()
+            opened = self._pool.enter_context(super().pool(upper, lower, dtype))
+            self._loaded = key, opened, {dtype, opened[1].dtype}
+        try:
+            yield self._loaded[1]
+        except BaseException:
+            self._unload()  # it may still hold this run's requests
+            raise
+
+    def _unload(self) -> None:
+        self._loaded = None
+        self._pool.close()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from typing import Any
 
 from cluster.janitor import WORKPLACE, watched_folder
 from simulee.errors import SimuleeError
+from simulee.files import is_uploaded
 
 # Ray reads these when it is imported.
 ALWAYS = {
@@ -31,21 +32,11 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 @contextmanager
 def embedded(**resources: Any) -> Iterator[Path]:
     """Ray on this machine alone, behind a token of its own. Yields the folder of its files."""
-    from huggingface_hub import constants as hub
-
     with watched_folder() as folder, _environment(ALWAYS | EMBEDDED):
         import ray
-        from ray._private import ray_constants
 
-        if ray_constants.ENABLE_RAY_CLUSTER:
-            raise RuntimeError("Ray was imported too early to be kept on loopback")
-        # Ray asks cloud metadata addresses unless its home holds this file.
-        (folder / "ray_bootstrap_config.yaml").write_text("{}")
-        home = dict.fromkeys(("HOME", "USERPROFILE"), str(folder))
-        caches = {"HF_HOME": hub.HF_HOME, "HF_HUB_CACHE": str(Path(hub.HF_HUB_CACHE).absolute())}
         try:
-            # Workers import from the folder that Ray starts in, where a user may have an actors.py.
-            with _environment(home | caches), chdir(folder / WORKPLACE):
+            with starting_in(folder):
                 ray.init(
                     address="local",
                     include_dashboard=False,
@@ -60,16 +51,37 @@ def embedded(**resources: Any) -> Iterator[Path]:
 
 
 @contextmanager
+def starting_in(folder: Path) -> Iterator[None]:
+    """The home and working folder that a private Ray's processes are to inherit."""
+    from huggingface_hub import constants as hub
+    from ray._private import ray_constants
+
+    if ray_constants.ENABLE_RAY_CLUSTER:
+        raise RuntimeError("Ray was imported too early to be kept on loopback")
+    # Ray asks cloud metadata addresses unless its home holds this file.
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    home = dict.fromkeys(("HOME", "USERPROFILE"), str(folder))
+    caches = {"HF_HOME": hub.HF_HOME, "HF_HUB_CACHE": str(Path(hub.HF_HUB_CACHE).absolute())}
+    # Workers import from the folder that Ray starts in, where a user may have an actors.py.
+    with _environment(home | caches), chdir(folder / WORKPLACE):
+        yield
+
+
+@contextmanager
 def joined(address: str) -> Iterator[None]:
-    with _environment(ALWAYS), tempfile.TemporaryDirectory() as empty:
+    home = Path.cwd()
+    with _environment(ALWAYS), tempfile.TemporaryDirectory() as empty, chdir(home):
         import ray
 
         try:
             host, _, port = address.rpartition(":")
             if port.isdigit() and "//" not in host:  # Ray itself would retry for many minutes
                 socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-            with chdir(empty):
-                ray.init(address=address, **_QUIET)
+            os.chdir(empty)  # or workers would import from this folder
+            ray.init(address=address, **_QUIET)
+            # A job's folder is unpacked again, under our feet, by any other node on this machine.
+            if not is_uploaded(home):
+                os.chdir(home)
         except (OSError, OverflowError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise SimuleeError(

@@ -40,7 +40,7 @@ def analyse(
     with ExitStack() as stack:
         folder = None
         if out is not None:
-            folder = stack.enter_context(RunFolder.open(Path(out).expanduser().absolute()))
+            folder = stack.enter_context(RunFolder.open(out))
             folder.check_same_responses(source)
             folder.update(**record, finished=False)
         return publish(study(sitting), bank, record, folder, (began, started, started))

@@ -6,31 +6,37 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING
 
 from simulee.errors import SimuleeError
 
+if TYPE_CHECKING:
+    from simulee.stores import Stored
+
 PARTIAL = ".simulee-partial"  # the ending of a file that is still being written
+MIRRORS: dict[Path, "Stored"] = {}  # local folders that stand for ones in an object store
 
 
-@contextmanager
-def atomically(path: Path) -> Iterator[BinaryIO]:
-    """A stream that becomes `path`, readable by its owner alone, once it is safely on disk."""
+def write_atomically(path: Path, content: bytes) -> None:
+    """The file appears once it is safely on disk, readable by its owner alone."""
     with writing(path):
         descriptor, partial = tempfile.mkstemp(PARTIAL, dir=path.parent)
         try:
             with os.fdopen(descriptor, "wb") as stream:
-                yield stream
+                stream.write(content)
                 stream.flush()
                 os.fsync(descriptor)
             Path(partial).replace(path)
         finally:
             Path(partial).unlink(missing_ok=True)
+    for root, mirror in MIRRORS.items():
+        if path.is_relative_to(root):
+            (mirror / path.relative_to(root).as_posix()).put(content)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    with atomically(path) as stream:
-        stream.write(content)
+def is_uploaded(path: Path) -> bool:
+    """Whether it is in the copy of a working folder that a cluster's job runs in."""
+    return "runtime_resources/working_dir_files/" in path.as_posix()
 
 
 @contextmanager

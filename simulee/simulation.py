@@ -3,10 +3,11 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
 from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
+from typing import Any
 
 from simulee.analysis.anchors import Anchors, match
 from simulee.analysis.signals import Glimpses
@@ -22,8 +23,9 @@ from simulee.models.memory import check_fit, free_bytes, in_one_process
 from simulee.progress import progress_bar
 from simulee.publishing import publish, source_of
 from simulee.runs import Run, RunFolder
-from simulee.runs.folder import Shelf
 from simulee.runs.needs import Needs, Step
+from simulee.runs.shelf import Shelf
+from simulee.stores import Place, staged
 from simulee.students.population import BoundLike, Population, as_bound
 from simulee.students.prompts import content_key
 
@@ -64,19 +66,63 @@ def simulate(
     caller's clock started.
     """
     began = began or time.time()
-    bank, population = _as_bank(bank), population or Population()
+    bank, population = as_bank(bank), population or Population()
+    if isinstance(anchors, str | PathLike):
+        anchors = Anchors(anchors)
+    matched = match(anchors, bank.items) if anchors else None
+    with (
+        tempfile.TemporaryDirectory() if out is None else nullcontext(out) as place,
+        sit(
+            *(bank, population, place, launch),
+            scorer=scorer,
+            second_look=second_look,
+            limit=limit,
+            dtype=dtype,
+            progress=progress,
+        ) as sat,
+    ):
+        glimpses, folder = Glimpses(with_states=matched is not None), sat.needs.folder
+        responses = response_frame(population, sat.needs.met(sat.items, glimpses))
+        sitting = Sitting(tuple(map(Entry.of, sat.items)), responses)
+        found = study(sitting, Simulation(population, glimpses, matched))
+        record = folder.record | sat.record
+        return publish(found, bank, record, None if out is None else folder, (began, *sat.moments))
+
+
+@dataclass(frozen=True)
+class Sat:
+    """Items whose results are all in a folder."""
+
+    items: list[Item]
+    needs: Needs
+    record: dict[str, Any]  # for run.json
+    moments: tuple[float, float]  # when generation started and finished
+
+
+@contextmanager
+def sit(
+    bank: Bank,
+    population: Population,
+    place: Place,
+    launch: Launcher,
+    *,
+    scorer: BoundLike | None = None,
+    second_look: bool | None = False,
+    limit: int | None = None,
+    dtype: str = Precision.AUTO,
+    progress: bool = True,
+    pinned: dict[str, str] | None = None,
+) -> Iterator[Sat]:
+    """Generate what a run folder lacks, and hold it while it is read. `pinned` has revisions."""
     if limit is not None and limit < 1:
         raise SimuleeError("the limit must be at least 1 item.")
     if dtype not in list(Precision):
         raise SimuleeError(f"dtype cannot be {dtype!r}. Choose from: {', '.join(Precision)}.")
-    if isinstance(anchors, str | PathLike):
-        anchors = Anchors(anchors)
-    matched, source = match(anchors, bank.items) if anchors else None, source_of(bank)
     with ExitStack() as stack:
-        given = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
-        path = Path(given).expanduser().absolute()
-        pinned = RunFolder.revisions(path)
+        path = stack.enter_context(staged(place, RunFolder.RECORD))
+        pinned, source = RunFolder.revisions(path) or pinned, source_of(bank)
         upper, lower = population.upper.locate(pinned), population.lower.locate(pinned)
+        marker = None if scorer is None else as_bound(scorer).locate()
         revisions = upper.revisions | lower.revisions
         settings = {"population": population.to_json(), "revisions": revisions}
         folder = stack.enter_context(RunFolder.open(path))
@@ -85,7 +131,6 @@ def simulate(
         # A trial never drops from the tables an item that has been sat already.
         stored = folder.replies.keys()
         items = [i for n, i in enumerate(bank) if n < (limit or n + 1) or content_key(i) in stored]
-        marker = None if scorer is None else as_bound(scorer).locate()
         needs = Needs(population, folder, tuple(marker.revisions.values()) if marker else ())
         todo = list(filter(need := needs.replies if marker else needs.either, items))
         # New keys alone load no model, unless second looks are asked for or were cut short.
@@ -104,25 +149,19 @@ def simulate(
 
         if todo or (looking and needs.unchecked(items)):
             with engine_of(upper, lower) as engine:
-                _sit(todo, len(items), "items", need, engine, progress)
+                _feed(todo, len(items), "items", need, engine, progress)
                 doubted = [] if second_look is False else needs.unchecked(items)
-                _sit(doubted, len(doubted), "second looks", needs.look, engine, progress)
+                _feed(doubted, len(doubted), "second looks", needs.look, engine, progress)
         if marker and (unmarked := list(filter(needs.marks, items))):
             with engine_of(marker, marker) as engine:
-                _sit(unmarked, len(unmarked), "items marked", needs.marks, engine, progress)
+                _feed(unmarked, len(unmarked), "items marked", needs.marks, engine, progress)
         moments = moments or [time.time()]
-        glimpses = Glimpses(with_states=matched is not None)
-        responses = response_frame(population, needs.met(items, glimpses))
-        sitting = Sitting(tuple(map(Entry.of, items)), responses)
-        found = study(sitting, Simulation(population, glimpses, matched))
         counts = {"read": len(bank), "sat": len(items), "sat_this_time": len(todo)}
-        record = folder.record | {"items": counts, "scorer": marker and marker.revisions}
-        return publish(
-            found, bank, record, None if out is None else folder, (began, moments[0], moments[-1])
-        )
+        record = settings | {"items": counts, "scorer": marker and marker.revisions}
+        yield Sat(items, needs, record, (moments[0], moments[-1]))
 
 
-def _sit(
+def _feed(
     items: Sequence[Item],
     total: int,
     unit: str,
@@ -135,7 +174,8 @@ def _sit(
     queue = sorted(items, key=lambda item: (item.type is not ItemType.OPEN, item.type))[::-1]
     asked: dict[str, tuple[Shelf, list[Item]]] = {}  # twin items share one request
     done = total - len(items)
-    with progress_bar(total, done, unit, progress and bool(items)) as bar:
+    shelves: set[Shelf] = set()
+    with progress_bar(total, done, unit, progress and bool(items)) as bar, ExitStack() as ending:
         while queue or asked:
             while queue and (engine.has_room or not asked):
                 item = queue.pop()
@@ -143,6 +183,9 @@ def _sit(
                     done += 1
                     continue
                 request, shelf = step
+                if shelf not in shelves:
+                    shelves.add(shelf)
+                    ending.callback(shelf.save)
                 if request.key not in asked:
                     engine.submit(request)
                 asked.setdefault(request.key, (shelf, []))[1].append(item)
@@ -152,10 +195,12 @@ def _sit(
                 unmarked = [item for item in twins if item.type is ItemType.OPEN]
                 queue += unmarked
                 done += len(twins) - len(unmarked)
+            for shelf in shelves:
+                shelf.save(if_due=True)
             bar.update(max(0, min(done + engine.underway, total) - bar.n))
 
 
-def _as_bank(given: Bank | Iterable[Item] | str | PathLike[str]) -> Bank:
+def as_bank(given: Bank | Iterable[Item] | str | PathLike[str]) -> Bank:
     given = read_bank(given) if isinstance(given, str | PathLike) else given
     bank = given if isinstance(given, Bank) else Bank(tuple(given))
     if not bank.items:

@@ -181,7 +181,8 @@ def test_a_run_is_its_owners_alone(sit, tmp_path):
 
 def test_a_damaged_reply_is_sat_again(sit, tmp_path):
     first = sit(dtype="float32")
-    next(tmp_path.glob("run/replies/*")).write_text('{"format_ver')
+    pack = next(tmp_path.glob("run/replies/*"))
+    pack.write_bytes(b'{"format_ver\xff' + pack.read_bytes())
     assert_frame_equal(sit().responses, first.responses, abs_tol=1e-4)
     assert len(sit.asked) == 1
 
@@ -191,7 +192,7 @@ def test_a_full_disk_gets_a_message_and_the_run_resumes(sit, tmp_path, monkeypat
     fdopen = os.fdopen
 
     def fill_up(descriptor, mode):
-        if len(list(tmp_path.glob("run/replies/*.json"))) >= 2:
+        if len(list(tmp_path.glob("run/replies/*.jsonl"))) >= 1:
             os.dup2(os.open("/dev/full", os.O_WRONLY), descriptor)
         return fdopen(descriptor, mode)
 
@@ -200,7 +201,8 @@ def test_a_full_disk_gets_a_message_and_the_run_resumes(sit, tmp_path, monkeypat
         sit()
     with pytest.raises(SimuleeError, match="unfinished"):
         simulee.load_run(tmp_path / "run")
-    assert (len(sit().items), len(sit.asked)) == (6, 4)
+    kept = len(RunFolder(tmp_path / "run").replies.keys())
+    assert (len(sit().items), len(sit.asked), 0 < kept < 6) == (6, 6 - kept, True)
 
 
 def test_text_stays_text_in_a_spreadsheet_and_reads_back_unchanged(sit, tmp_path):
@@ -212,6 +214,15 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back_unchanged(sit, tmp_path
     items = simulee.load_run(tmp_path / "run").items
     assert (items["id"].to_list(), items["bank_difficulty"][0]) == (ids, "=hard")
     assert "=sum" in items.columns
+
+
+def test_a_model_that_has_only_moved_is_the_same_model(sit, pair, population, tmp_path):
+    sit()
+    moved = replace(population, lower=shutil.copytree(pair[1], tmp_path / "moved"))
+    assert sit(population=moved).record["population"]["lower"]["model"].endswith("moved")
+    assert sit.asked == []
+    with pytest.raises(SimuleeError, match="other settings"):
+        sit(population=replace(population, upper=pair[1], lower=pair[0]))
 
 
 def test_a_later_format_is_refused(sit, tmp_path):
@@ -269,15 +280,18 @@ def test_anchors_cost_no_generation_and_put_new_items_on_the_real_scale(sit, tmp
     assert_frame_equal(simulee.load_run(tmp_path / "run").items, run.items)
 
 
-def test_replies_stored_without_asides_are_kept_and_link_without_the_state(sit, tmp_path):
+def test_replies_stored_a_file_each_and_without_asides_are_kept_and_link_without_the_state(
+    sit, tmp_path
+):
     items, anchors = long_and_short(tmp_path)
     sit(items[:55])
-    for file in tmp_path.glob("run/replies/*"):
-        stored = json.loads(file.read_text())
-        del stored["glimpses"]
-        for reply in stored["replies"]:
-            del reply["upper"]
-        file.write_text(json.dumps(stored))
+    for pack in list(tmp_path.glob("run/replies/*")):
+        for stored in map(json.loads, pack.read_bytes().splitlines()):
+            del stored["glimpses"]
+            for reply in stored["replies"]:
+                del reply["upper"], reply["trace"]
+            pack.with_name(f"{stored.pop('key')}.json").write_text(json.dumps(stored))
+        pack.unlink()
     run = sit(items, anchors=anchors)
     assert (len(sit.asked), run.record["analysis"]["links"][0]["inputs"]) == (5, "the signals")
 

@@ -56,7 +56,8 @@ class Endpoint:
                 model=self._model,
                 messages=[vars(message) for message in request.prompts[0]],  # type: ignore[misc]
             ).choices[0]
-            text, cut_off = (choice.message.content or "").strip(), choice.finish_reason == "length"
+            text = (choice.message.content or "").strip().encode(errors="replace").decode()
+            cut_off = choice.finish_reason == "length"
         except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError) as error:
             status = getattr(error, "status_code", None)
             reason = f"status {status}" if status else type(error).__name__

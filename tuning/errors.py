@@ -131,7 +131,15 @@ class Brief:
             return False if answer else None
         keys = tuple(item.options[item.letters.index(k)] if item.options else k for k in item.keys)
         ending = re.split(r"\bso\b|=|[;:]|[,.]\s", working.rstrip(". "))[-1]
-        if matches_number(ending, keys, item.tolerance) or matches_text(ending, keys):
+
+        def reaches(texts: tuple[str, ...]) -> bool:
+            return bool(
+                matches_number(ending, texts, item.tolerance) or matches_text(ending, texts)
+            )
+
+        # "8 tenths" has the number of "8 hundredths", so the chosen option has the first claim.
+        chosen = (item.options[item.letters.index(answer)],) if item.options else ()
+        if reaches(keys) and not (chosen and reaches(chosen)):
             return True
         if item.type is ItemType.NUMERIC:
             return matches_number(answer, keys, item.tolerance)

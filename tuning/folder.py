@@ -1,32 +1,23 @@
 """An adapter's folder: locked while it is trained, and an ordinary PEFT folder afterwards."""
 
 import json
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from simulee.errors import SimuleeError
 from simulee.files import write_atomically
-from simulee.folders import claim, differences
+from simulee.folders import Folder, differences
+from simulee.stores import remove_folder
 
-FORMAT_VERSION = 1
-RECORD = "training.json"
 _LAST = "adapter_config.json"  # without it no program takes the folder for an adapter
 
 
-class AdapterFolder:
-    def __init__(self, path: Path) -> None:
-        self.path, self.checkpoints = path, path / "checkpoints"
-        self.record = _read_record(path) if (path / RECORD).exists() else {}
+class AdapterFolder(Folder):
+    RECORD, KIND = "training.json", "a training run"
 
-    @classmethod
-    @contextmanager
-    def open(cls, path: Path) -> Iterator["AdapterFolder"]:
-        path = path.expanduser().absolute()
-        with claim(path, RECORD, "a training run", check=_read_record):
-            yield cls(path)
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
 
     def settle(self, name: str, settings: dict[str, Any], begun: bool) -> None:
         """Record a stage's settings. Once it has `begun` to store work, others are refused."""
@@ -38,23 +29,12 @@ class AdapterFolder:
             )
         self.update(**{name: settings})
 
-    def update(self, **fields: object) -> None:
-        self.record = {"format_version": FORMAT_VERSION, **self.record, **fields}
-        write_atomically(self.path / RECORD, json.dumps(self.record, indent=2).encode())
-
-    def finish(self, adapter: Path, result: dict[str, Any]) -> None:
-        for file in sorted(adapter.iterdir(), key=lambda file: file.name == _LAST):
-            write_atomically(self.path / file.name, file.read_bytes())
+    def finish(self, adapter: dict[str, bytes], result: dict[str, Any]) -> None:
+        for name in sorted(adapter, key=lambda name: name == _LAST):
+            write_atomically(self.path / name, adapter[name])
         write_atomically(self.path / "README.md", _card(self.record["training"], result).encode())
         self.update(result=result)
-        shutil.rmtree(self.checkpoints)
-
-
-def _read_record(path: Path) -> dict[str, Any]:
-    with suppress(OSError, KeyError, TypeError, ValueError):
-        if (record := json.loads((path / RECORD).read_bytes()))["format_version"] == FORMAT_VERSION:
-            return record
-    raise SimuleeError(f"{path / RECORD} is not one that this simulee wrote. Choose another --out.")
+        remove_folder(self.checkpoints)
 
 
 def _card(training: dict[str, Any], result: dict[str, Any]) -> str:

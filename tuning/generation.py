@@ -14,7 +14,7 @@ from simulee.errors import SimuleeError
 from simulee.files import write_atomically
 from simulee.items import Item, ItemType
 from simulee.progress import progress_bar
-from simulee.runs.folder import Shelf
+from simulee.runs.shelf import Shelf
 from simulee.scoring.marking import marking_request
 from simulee.students.population import Population
 from simulee.students.prompts import request_for
@@ -89,11 +89,12 @@ def _replies(
     requests = list(requests)
     # Sorted, so that neighbours share their instructions.
     todo = {r.key: r for r in sorted(requests, key=lambda r: r.prompts[0][0].content)}
-    if missing := [request for key, request in todo.items() if not shelf.get(key)]:
+    if missing := [request for key, request in todo.items() if key not in shelf]:
         results = results_of(engine(), missing)
         with progress_bar(len(todo), len(todo) - len(missing), unit) as bar:
             for result in results:
                 shelf.put(result)
+                shelf.save()
                 bar.update()
     found = (shelf.get(request.key) for request in requests)
     return [result.replies[0] if result and result.replies else None for result in found]

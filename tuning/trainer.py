@@ -17,23 +17,25 @@ from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.util.queue import Queue
 
-from actors.launch import worker_hardware
+from actors.nodes import most_gpus, worker_hardware
 from actors.placement import training_seat
 from simulee.errors import SimuleeError
 from simulee.models.bound import Located
 from simulee.models.memory import check_training_fit
 from simulee.progress import progress_bar
+from simulee.stores import Stored
 from tuning.recipe import Corpus, Recipe
 from tuning.worker import ADAPTER, Job, Progress, work
 
 
 def fit(
     corpus: Corpus, base: Located, recipe: Recipe, storage: Path, dtype: str, embedded: bool
-) -> tuple[Path, Progress, dict[str, str]]:
-    """Train, or go on from the checkpoint in `storage`. Returns the adapter's folder in it."""
+) -> tuple[dict[str, bytes], Progress, dict[str, str]]:
+    """Train, or go on from the checkpoint in `storage`. Returns the adapter's files."""
+    stored = Stored.at(storage.parent)  # workers write to an object store themselves
     workers, zero = recipe.settings.workers, recipe.settings.zero
     nodes, hardware, free = worker_hardware(dtype, embedded)
-    seat = training_seat(nodes, workers)
+    seat = training_seat(nodes, workers, 0 if embedded else most_gpus())
     sharers = workers if embedded and not seat.gpus else 1
     check_training_fit(base, hardware, free * (workers if zero == 3 else 1) // sharers)
     with _watched() as news, tempfile.TemporaryDirectory() as meeting:
@@ -47,7 +49,8 @@ def fit(
             ),
             run_config=RunConfig(
                 name=storage.name,
-                storage_path=str(storage.parent),
+                storage_path=stored.path,
+                storage_filesystem=stored.filesystem,
                 checkpoint_config=CheckpointConfig(num_to_keep=1),
             ),
         )
@@ -57,7 +60,9 @@ def fit(
             raise _explained(error) from None
     assert result.checkpoint is not None and result.metrics is not None
     machine = {"device": hardware.device, "dtype": hardware.dtype}
-    return Path(result.checkpoint.path, ADAPTER), Progress(**result.metrics), machine
+    with result.checkpoint.as_directory() as saved:
+        adapter = {file.name: file.read_bytes() for file in Path(saved, ADAPTER).iterdir()}
+    return adapter, Progress(**result.metrics), machine
 
 
 @contextmanager

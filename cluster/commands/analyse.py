@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cluster.commands.bank_options import FormatOption, KeysOption, bank_from
+from cluster.commands.options import BankOptions, FormatOption, KeysOption
 from simulee.errors import SimuleeError
 from simulee.items import KeyStyle
 
@@ -17,7 +17,7 @@ def analyse(
             metavar="RESPONSES", help="A table with a row a student, or a row an answer."
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="RUN", help="The folder for the report.")],
+    out: Annotated[str, typer.Option(metavar="RUN", help="The folder for the report.")],
     bank: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The items, for their text and keys.")
     ] = None,
@@ -40,7 +40,7 @@ def analyse(
         ),
     ] = None,
     keys: KeysOption = KeyStyle.AUTO,
-    bank_format: FormatOption = None,
+    format: FormatOption = None,
     bank_columns: Annotated[
         list[str] | None,
         typer.Option("--bank-column", metavar="ROLE=NAME", help="As --column is for `check`."),
@@ -57,7 +57,7 @@ def analyse(
     run = analysing.analyse(
         responses,
         out,
-        bank=bank and bank_from(bank, keys, bank_format, bank_columns, ignore_media=True),
+        bank=bank and BankOptions(keys, format, bank_columns, ignore_media=True).read(bank),
         key=key,
         blank=blank,
         columns=dict(column.split("=", 1) for column in columns or ()),

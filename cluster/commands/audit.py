@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cluster.launching import DtypeOption
+from cluster.commands.options import DtypeOption
 from simulee.engine.hardware import Precision
 from simulee.errors import SimuleeError
 

@@ -7,30 +7,21 @@ from typing import Annotated, Any
 
 import typer
 
-from cluster.commands.bank_options import (
-    BankArgument,
-    ColumnOption,
-    FormatOption,
-    IgnoreMediaOption,
-    KeysOption,
-    bank_from,
-)
+from cluster.commands.options import BankArgument, BankOptions, grouped
 from cluster.terminal import clipped, printable
-from simulee.items import Bank, KeyStyle
+from simulee.items import Bank
 
 _ITEMS_SHOWN = 3
 
 
+@grouped
 def check(
     bank: BankArgument,
-    keys: KeysOption = KeyStyle.AUTO,
-    bank_format: FormatOption = None,
-    columns: ColumnOption = None,
-    ignore_media: IgnoreMediaOption = False,
+    reading: BankOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print every item, as JSON.")] = False,
 ) -> None:
     """Show what is read from a bank and what is skipped. Loads no model."""
-    read = bank_from(bank, keys, bank_format, columns, ignore_media)
+    read = reading.read(bank)
     if as_json:
         typer.echo(json.dumps(_as_json(read), indent=2))
     else:

@@ -1,22 +1,15 @@
 """`simulee evaluate`: a run's forecast against real statistics."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-AgainstOption = Annotated[
-    Literal["p_correct", "difficulty"] | None,
-    typer.Option(help="The real figure to use. Default: difficulty, if every row has it."),
-]
-HigherIsOption = Annotated[
-    Literal["harder", "easier"] | None,
-    typer.Option(help="What a higher value in the real figures' difficulty column means."),
-]
+from cluster.commands.options import AgainstOption, HigherIsOption
 
 
 def evaluate(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that a run wrote.")],
+    run: Annotated[str, typer.Argument(metavar="RUN", help="The folder that a run wrote.")],
     truth: Annotated[
         Path,
         typer.Option(metavar="FILE", help="Real statistics: id, and p_correct or difficulty."),
@@ -38,6 +31,8 @@ def evaluate(
     """Correlate a run's forecast with real difficulty, beside the text-length baseline."""
     from simulee.analysis import validity
     from simulee.runs import read_items
+    from simulee.stores import fetched
 
-    result = validity.evaluate(read_items(run), truth, by, against=against, higher_is=higher_is)
+    items = read_items(fetched(run))
+    result = validity.evaluate(items, truth, by, against=against, higher_is=higher_is)
     typer.echo(result.to_json() if as_json else str(result))

@@ -25,10 +25,11 @@ class Student:
     ratio: float
     temperature: float = 0.0
     seed: int = 0
+    draws: str = ""  # keys its randomness in place of its id
 
     def entropy(self, *occasion: object) -> int:
         """A seed for one occasion, so that no draw depends on who else is in the batch."""
-        text = repr((self.seed, self.id, *occasion))
+        text = repr((self.seed, self.draws or self.id, *occasion))
         return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest())
 
 
@@ -88,6 +89,7 @@ class Reply:
     probabilities: list[list[float]] | None = None  # [student][option]
     cue: int = 0
     upper: list[float] | None = None  # the upper bound's own law after this working, if it read it
+    trace: int = 0  # a hash of its tokens, as different ones can spell the same text
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,7 @@ class Writer:
                 probabilities=probabilities,
                 cue=branch.cue or 0,
                 upper=upper,
+                trace=hash((*branch.working, *branch.answer)),
             )
         )
         self._close(tree, branch, len(branch.students))

@@ -59,6 +59,11 @@ class Located:
     def revisions(self) -> dict[str, str]:
         return {source.name: source.revision for source in (self.model, self.adapter) if source}
 
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """Equal for bounds that one loaded model can serve."""
+        return *self.revisions.values(), self.bound.prefix
+
     def fetch(self) -> Checkpoint:
         adapter = self.adapter.fetch() if self.adapter else None
         return Checkpoint(self.bound.model, self.model.fetch(), adapter, self.bound.prefix)

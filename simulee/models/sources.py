@@ -12,6 +12,7 @@ import huggingface_hub as hub
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError
 
 from simulee.errors import SimuleeError
+from simulee.stores import fetched, is_uri
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 _WEIGHTS = [  # in order of preference
@@ -56,7 +57,7 @@ class Source:
 
 def find(name: str, revision: str | None = None) -> Source:
     """Learn what a name stands for, and how large it is, without downloading its weights."""
-    if (folder := Path(name).expanduser()).is_dir():
+    if (folder := fetched(name)).is_dir() or is_uri(name):
         if lack := _lack(folder):
             raise SimuleeError(f"{name} is not a model or adapter folder: it has no {lack}.")
         return _describe(name, _fingerprint(folder), folder, own=True)

@@ -7,14 +7,13 @@ from importlib.resources import files
 from pathlib import PurePath
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from simulee.analysis.study import Study
 from simulee.report import words
 from simulee.report.charts import charts
 from simulee.report.items import names, views, worst_first
-from simulee.report.latex import excerpt, typeset
+from simulee.report.templating import template
 from simulee.students.population import Population
 
 
@@ -27,24 +26,20 @@ def page(study: Study, record: dict[str, Any], *, shareable: bool) -> bytes:
     source = record.get("responses") or record.get("bank")
     scripts = _scripts()
     hashes = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
-    content = (
-        _environment()
-        .get_template("page.html")
-        .render(
-            study=study,
-            record=record,
-            shareable=shareable,
-            title=PurePath(source).name if source and not shareable else "",
-            population=population,
-            default_class=population == Population(),
-            items=items.values(),
-            review=[items[i] for i in worst_first(study) if i in items],
-            columns=columns,
-            charts=charts(study, names(study, shareable)),
-            words=words,
-            scripts=scripts,
-            script_hashes=" ".join(f"'sha256-{digest}'" for digest in hashes),
-        )
+    content = template("page.html").render(
+        study=study,
+        record=record,
+        shareable=shareable,
+        title=PurePath(source).name if source and not shareable else "",
+        population=population,
+        default_class=population == Population(),
+        items=items.values(),
+        review=[items[i] for i in worst_first(study) if i in items],
+        columns=columns,
+        charts=charts(study, names(study, shareable)),
+        words=words,
+        scripts=scripts,
+        script_hashes=" ".join(f"'sha256-{digest}'" for digest in hashes),
     )
     return content.encode(errors="replace")
 
@@ -57,23 +52,3 @@ def _scripts() -> list[str]:
         for name in ("table.js", "charts.js")
     ]
     return [own[0], get_plotlyjs(), own[1]]
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "typeset": typeset,
-        "excerpt": excerpt,
-        "percent": lambda share: "–" if share is None else f"{share:.0%}",
-        "number": lambda value: "–" if value is None else f"{value:z.2f}".replace("-", "−"),
-        "commas": "{:,}".format,
-        "basename": lambda path: PurePath(path).name,
-    }
-    return environment

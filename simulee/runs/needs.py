@@ -8,7 +8,8 @@ from simulee.analysis.verdicts import disputed
 from simulee.engine.requests import Request, Result
 from simulee.errors import SimuleeError
 from simulee.items import Item, ItemType
-from simulee.runs.folder import RunFolder, Shelf
+from simulee.runs.folder import RunFolder
+from simulee.runs.shelf import Shelf
 from simulee.scoring.marking import answers_to_mark, marking_request
 from simulee.students.population import Population
 from simulee.students.prompts import content_key, request_for, second_look
@@ -24,25 +25,23 @@ class Needs:
     scorer: tuple[str, ...]  # its revisions, if there is one
 
     def replies(self, item: Item) -> Step | None:
-        if self.folder.replies.get(content_key(item)) is None:
+        if content_key(item) not in self.folder.replies:
             return request_for(item, self.population), self.folder.replies
         return None
 
     def marks(self, item: Item) -> Step | None:
         result = self.folder.replies.get(content_key(item)) if item.type is ItemType.OPEN else None
         marking = result and self._marking(item, result)
-        return (
-            (marking, self.folder.marks)
-            if marking and not self.folder.marks.get(marking.key)
-            else None
-        )
+        if marking and marking.key not in self.folder.marks:
+            return marking, self.folder.marks
+        return None
 
     def either(self, item: Item) -> Step | None:
         return self.replies(item) or self.marks(item)
 
     def look(self, item: Item) -> Step | None:
         request = second_look(item)
-        return None if self.folder.looks.get(request.key) else (request, self.folder.looks)
+        return None if request.key in self.folder.looks else (request, self.folder.looks)
 
     def unchecked(self, items: Sequence[Item]) -> list[Item]:
         """Those whose key the class disputes, and that have had no second look."""

@@ -12,6 +12,7 @@ import polars as pl
 from simulee.analysis.summary import by_student
 from simulee.errors import SimuleeError
 from simulee.runs.spreadsheet import from_csv, to_csv
+from simulee.stores import fetched
 
 FORMAT_VERSION = 1
 RECORD, ITEMS, RESPONSES = "run.json", "items.csv", "responses.parquet"
@@ -36,7 +37,7 @@ class Run:
 
 
 def load_run(folder: str | PathLike[str]) -> Run:
-    folder = Path(folder)
+    folder = fetched(folder)
     return Run(
         read_items(folder), pl.read_parquet(folder / RESPONSES, glob=False), read_record(folder)
     )

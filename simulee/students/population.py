@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from simulee.engine.requests import Student
 from simulee.errors import SimuleeError
-from simulee.files import write_atomically
 from simulee.models.bound import Bound
+from simulee.stores import Stored, fetched
 from simulee.students.defaults import LOWER, MAX_TOKENS, RATIOS, UPPER
 from simulee.students.wording import Wording
 
@@ -22,6 +22,24 @@ FORMAT_VERSION = 1
 MAX_STUDENTS = 10_000
 
 BoundLike = str | PathLike[str] | Bound
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A calibrated student's accuracy: as asked for, on the bank, and on held-out items."""
+
+    target: float
+    accuracy: float
+    held_out: float | None = None
+    low: float | None = None  # the 95% interval of `held_out`
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Calibration:
+    bank: str
+    items: int
+    students: dict[str, Standing]
 
 
 @dataclass(frozen=True, init=False)
@@ -32,6 +50,7 @@ class Population:
     working: bool
     max_tokens: int
     wording: Wording
+    calibration: Calibration | None = field(compare=False)
 
     def __init__(
         self,
@@ -45,6 +64,7 @@ class Population:
         working: bool = True,
         max_tokens: int = MAX_TOKENS,
         wording: Wording = Wording(),  # noqa: B008
+        calibration: Calibration | None = None,
     ) -> None:
         """`students=N` gives the ratios 1/N, 2/N, ..., 1; `ratios` gives a student for each."""
         if students is not None and ratios is not None:
@@ -74,16 +94,19 @@ class Population:
             working=working,
             max_tokens=int(max_tokens),
             wording=wording,
+            calibration=calibration,
         )
 
     def to_json(self) -> dict[str, Any]:
-        return json.loads(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}))
+        """What settles the answers, so without the calibration."""
+        settings = {name: v for name, v in asdict(self).items() if name != "calibration"}
+        return json.loads(json.dumps({"format_version": FORMAT_VERSION, **settings}))
 
     @classmethod
     def from_json(cls, stored: object, folder: Path = Path()) -> "Population":
         """Models in folders are looked for relative to `folder`."""
         try:
-            parsed = _Stored.model_validate(stored)
+            parsed = _File.model_validate(stored)
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "top level"
@@ -97,20 +120,23 @@ class Population:
             working=parsed.working,
             max_tokens=parsed.max_tokens,
             wording=parsed.wording,
+            calibration=parsed.calibration,
         )
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_atomically(Path(path), json.dumps(self.to_json(), indent=2).encode())
+        figures = {"calibration": asdict(self.calibration)} if self.calibration else {}
+        Stored.at(path).put(json.dumps(self.to_json() | figures, indent=2).encode())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Population":
         try:
-            return cls.from_json(json.loads(Path(path).read_bytes()), Path(path).parent)
+            file = fetched(path)
+            return cls.from_json(json.loads(file.read_bytes()), file.parent)
         except (OSError, RecursionError, SimuleeError, ValueError) as error:
             raise SimuleeError(f"cannot load the population {path}: {error}") from None
 
 
-class _Stored(BaseModel):
+class _File(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format_version: Literal[1]
@@ -120,6 +146,7 @@ class _Stored(BaseModel):
     working: bool = True
     max_tokens: int = MAX_TOKENS
     wording: Wording = Wording()
+    calibration: Calibration | None = None
 
 
 def as_bound(given: BoundLike, folder: Path = Path()) -> Bound:

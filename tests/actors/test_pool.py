@@ -92,9 +92,9 @@ def test_a_request_that_keeps_stopping_its_worker_fails_alone(pair, bounds, undi
 
 
 def test_a_pool_that_can_never_be_placed_says_so(bounds, monkeypatch):
-    monkeypatch.setattr("actors.pool.PLACING_SECONDS", 1)
+    monkeypatch.setattr("actors.nodes.JOINING_SECONDS", 1)
     pool = Pool([(Seat(64),)], *bounds, "float32")
-    with pytest.raises(SimuleeError, match=r"no room for .*64"):
+    with pytest.raises(SimuleeError, match=r"no room for 64 CPU even when idle"):
         pool.wait_until_loaded()
     pool.close()
 

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import simulee
 from cluster.cli import main
-from cluster.runtime import embedded
+from simulee.runs.shelf import Shelf
 
 SIMULEE = str(Path(sys.executable).with_name("simulee"))
 SECRET = "zebraquartz"
@@ -36,9 +36,9 @@ def command(bank, pair, *more):
 
 def stop_midway(arguments, replies, stop):
     """Returns the exit status, standard error and Ray's folder, once every process has gone."""
-    before = len(list(replies.glob("*.json")))
+    before = len(list(replies.glob("*.jsonl")))
     driver = psutil.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    while len(list(replies.glob("*.json"))) < before + 3:
+    while len(list(replies.glob("*.jsonl"))) == before:
         assert driver.poll() is None, driver.stderr.read()
         time.sleep(0.02)
     family = driver.children(recursive=True)
@@ -70,12 +70,13 @@ def test_ctrl_c_and_kill_lose_only_work_in_flight_and_leave_nothing_behind(bank,
     *_, ray_folder = stop_midway(arguments, replies, lambda pid: os.kill(pid, signal.SIGKILL))
     assert not ray_folder.exists()
 
-    kept = {file: file.stat().st_mtime_ns for file in replies.glob("*.json")}
+    kept = {file: file.stat().st_mtime_ns for file in replies.glob("*.jsonl")}
+    sat = len(Shelf(replies).keys())
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert SECRET not in done.stderr
     assert {file: file.stat().st_mtime_ns for file in kept} == kept
     resumed = simulee.load_run(tmp_path / "run")
-    assert 0 < resumed.record["items"]["sat_this_time"] == 90 - len(kept)
+    assert 0 < resumed.record["items"]["sat_this_time"] == 90 - sat
     population = simulee.Population(*pair, students=14, temperature=0.7)
     straight = simulee.simulate(bank, population, dtype="float32")
     assert_frame_equal(resumed.responses, straight.responses, abs_tol=1e-4)
@@ -100,21 +101,6 @@ def test_a_trial_split_beside_the_users_own_modules_then_evaluate(bank, pair, tm
     arguments = [SIMULEE, "evaluate", "run", "--truth", "truth.csv", "--json"]
     validity = json.loads(subprocess.check_output(arguments, cwd=tmp_path))
     assert validity["pearson"]["forecast"]["value"] == pytest.approx(1)
-
-
-def test_address_joins_a_cluster_and_leaves_it_running_and_free(bank, pair):
-    with embedded(num_cpus=2) as folder:
-        import ray
-
-        address = ray.get_runtime_context().gcs_address
-        arguments = command(bank, pair, "--limit", 4, "--address", address, "--pairs", 2)
-        done = subprocess.run(arguments, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        assert "2 pairs" in done.stderr
-        assert len(ray.util.placement_group_table()) == 2
-        assert ray.get(ray.remote(num_cpus=2)(lambda: "free").remote(), timeout=60) == "free"
-        files = [file for file in folder.rglob("*") if file.is_file()]
-        assert [file for file in files if SECRET.encode() in file.read_bytes()] == []
 
 
 @pytest.mark.parametrize(

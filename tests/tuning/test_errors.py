@@ -43,6 +43,12 @@ def test_an_error_that_is_right_or_gives_itself_away_is_rejected(item, reply, wh
         Brief(item, Kind.CONCEPTUAL, "B").read(reply)
 
 
+def test_a_distractor_that_shares_the_keys_number_is_still_wrong():
+    item = Item("p", "single_choice", "The 8 in 52.681 is?", ("8 hundredths", "8 tenths"), "A")
+    brief = Brief(item, Kind.CONCEPTUAL, "B")
+    assert brief.read(written("oneths come first, so 8 tenths.", "B"))["wrong_answer"] == "B"
+
+
 def test_errors_are_steered_to_different_distractors_and_named_misconceptions_come_first():
     item = replace(CHOICE, extra={"misconception_c": "multiplies instead"})
     first, second = briefs(item, tuple(Kind))

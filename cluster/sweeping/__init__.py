@@ -1,0 +1,1 @@
+"""A grid of simulations, from a YAML file to one table."""

@@ -1,0 +1,186 @@
+"""Runs a sweep's cells into one folder, which holds a run for each and a table of them all."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from cluster.commands.options import BankOptions
+from cluster.display import show_problems
+from cluster.launching import Keeper
+from cluster.sweeping.grid import Cell
+from cluster.terminal import say
+from simulee.analysis import validity
+from simulee.analysis.anchors import NO_GROUPS
+from simulee.errors import SimuleeError
+from simulee.folders import Folder
+from simulee.items import Bank
+from simulee.runs import RunFolder, load_run
+from simulee.runs.spreadsheet import to_csv
+from simulee.students.population import BoundLike, as_bound
+from simulee.students.prompts import digest
+
+RESULTS = "results.csv"
+FINISHED, FAILED, PENDING = "finished", "failed", "pending"
+_HARDWARE = ("placement", "pairs")  # they change no result
+_OF_ANALYSIS = ("anchors", "by", "topic", "against", "higher_is", "second_look", "limit", "scorer")
+
+Row = dict[str, Any]
+
+
+class SweepFolder(Folder):
+    RECORD, KIND = "sweep.json", "a sweep"
+
+
+@dataclass
+class Job:
+    cell: Cell
+
+    @cached_property
+    def name(self) -> str:
+        """Its run's folder. It follows the settings, so that an edited sweep finds its old runs."""
+        cell = self.cell
+        # Options that a run can change in place name it only if they tell two cells apart.
+        passing = {*_HARDWARE, *_OF_ANALYSIS} - cell.varied.keys()
+        settings = sorted(each for each in cell.written.items() if each[0] not in passing)
+        stem = re.sub(r"\W+", "-", Path(cell.bank).stem, flags=re.ASCII).strip("-")[:40]
+        return f"{stem or 'bank'}-{digest(cell.bank, settings)[:10]}"
+
+    @property
+    def models(self) -> str:
+        """Cells that agree in this can share a pool."""
+        with suppress(SimuleeError):
+            options = self.cell.options
+            population = options.chosen()
+            return repr((population.upper, population.lower, options.dtype, options.placement))
+        return ""
+
+    @property
+    def bank(self) -> Bank:
+        given, path = self.cell.options, self.cell.path_of(self.cell.bank)
+        return _bank(path, given.keys, given.format, tuple(given.column or ()), given.ignore_media)
+
+    def inputs(self, run: Path) -> str:
+        """Changes whenever running the cell again could change its tables."""
+        options = self.cell.options
+        population, pinned = options.chosen(), RunFolder.revisions(run)
+        bounds: list[BoundLike] = [
+            population.upper,
+            population.lower,
+            *filter(None, [options.scorer]),
+        ]
+        models = [as_bound(bound).locate(pinned).identity for bound in bounds]
+        anchors = options.anchors and options.anchors.is_file() and options.anchors.read_bytes()
+        written = sorted(each for each in self.cell.written.items() if each[0] not in _HARDWARE)
+        settings = population.to_json() | {"upper": None, "lower": None}
+        return digest(repr(self.bank.items), models, settings, repr(anchors), written)
+
+    def is_finished(self, folder: SweepFolder) -> bool:
+        run, recorded = folder.path / self.name, folder.record.get("cells", {}).get(self.name)
+        with suppress(SimuleeError):
+            return bool(recorded) and recorded == self.inputs(run) and bool(load_run(run).record)
+        return False
+
+    def run(self, folder: SweepFolder, keeper: Keeper) -> None:
+        cells = {name: v for name, v in folder.record.get("cells", {}).items() if name != self.name}
+        folder.update(cells=cells)
+        run = self.cell.options.run(self.bank, folder.path / self.name, keeper, None)
+        if not run.record["counts"]["failed"]:  # or the next sweep tries those items again
+            folder.update(cells=cells | {self.name: self.inputs(folder.path / self.name)})
+
+    def figures(self, folder: SweepFolder) -> Row:
+        run = load_run(folder.path / self.name)
+        accuracy = run.students["accuracy"]
+        return {
+            **{"items": len(run.items), "class_size": len(accuracy), "accuracy": accuracy.mean()},
+            **{"weakest": accuracy.min(), "strongest": accuracy.max()},
+            **{"unscored": len(run.responses) - run.record["counts"]["ok"]},
+            **{"seconds": round(run.record["seconds"]["generate"], 1)},
+        }
+
+    def validity(self, folder: SweepFolder) -> Row:
+        if not self.cell.truth:
+            return {}
+        options = self.cell.options
+        found = validity.evaluate(
+            load_run(folder.path / self.name).items,
+            self.cell.path_of(self.cell.truth),
+            None if options.by == NO_GROUPS else options.by,
+            against=options.against,
+            higher_is=options.higher_is,
+        )
+        row: Row = {"truth_items": found.n, "note": found.why_missing}
+        for measure in "pearson", "spearman":
+            for kind, estimate in vars(getattr(found, measure)).items():
+                name = measure if kind == "forecast" else f"{measure}_{kind}"
+                for part, ending in ("value", ""), ("low", "_low"), ("high", "_high"):
+                    row[name + ending] = estimate and getattr(estimate, part)
+        return row
+
+
+def jobs_of(cells: Sequence[Cell]) -> list[Job]:
+    jobs = [Job(cell) for cell in cells]
+    if len({job.name for job in jobs}) < len(jobs):
+        raise SimuleeError("the sweep has two cells alike. List each bank and each value once.")
+    return jobs
+
+
+def sweep(jobs: Sequence[Job], folder: SweepFolder, keeper: Keeper) -> pl.DataFrame:
+    """The table is in the file's order, and is written after every cell that runs."""
+    rows = {job.name: _heading(job) for job in jobs}
+    folder.update()
+    for number, job in enumerate(sorted(jobs, key=lambda job: job.models), 1):
+        row, finished = rows[job.name], job.is_finished(folder)
+        say(f"Cell {number:,} of {len(jobs):,}: {job.name}{', finished already' * finished}.")
+        try:
+            if not finished:
+                job.run(folder, keeper)
+            row |= job.figures(folder)
+            row |= job.validity(folder) | {"status": FINISHED}
+        except Exception as error:  # whatever it is, the other cells go on
+            # Only our own messages are known not to quote an item.
+            reason = str(error) if isinstance(error, SimuleeError) else type(error).__name__
+            row |= {"status": FAILED, "note": reason}
+            say(f"Failed: {reason}")
+        if not finished or number == len(jobs):
+            table = _table(list(rows.values()))
+            folder.update(written=folder.write({RESULTS: to_csv(table)}))
+    return table
+
+
+def preview(jobs: Sequence[Job], folder: SweepFolder | None) -> pl.DataFrame:
+    """The cells, and what can be seen to be wrong with any of them without a model."""
+    rows = [_heading(job) for job in jobs]
+    for job, row in zip(jobs, rows, strict=True):
+        try:
+            row |= {"items": len(job.bank), "class_size": len(job.cell.options.chosen().students)}
+        except SimuleeError as error:
+            row |= {"status": "would fail", "note": str(error)}
+        if folder and job.is_finished(folder):
+            row["status"] = FINISHED
+    return _table(rows)
+
+
+def _heading(job: Job) -> Row:
+    varied = {n: ", ".join(v) if isinstance(v, list) else v for n, v in job.cell.varied.items()}
+    return {"cell": job.name, "bank": job.cell.bank, **varied, "status": PENDING, "note": None}
+
+
+def _table(rows: list[Row]) -> pl.DataFrame:
+    """Settings, status, figures and note."""
+    settings = [name for row in rows for name in takewhile("status".__ne__, row)]
+    first = [*dict.fromkeys(settings), "status"]
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    return table.select(*first, pl.exclude(*first, "note"), pl.col("note").cast(pl.String))
+
+
+@cache
+def _bank(path: Path, keys: Any, form: str | None, columns: tuple[str, ...], media: bool) -> Bank:
+    show_problems(bank := BankOptions(keys, form, list(columns), media).read(path))
+    return bank

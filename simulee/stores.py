@@ -1,0 +1,145 @@
+"""Object stores. Work is done in a local copy, and each file is sent as it is written."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import urlsplit
+
+from simulee.errors import SimuleeError
+from simulee.files import MIRRORS, write_atomically
+
+Place = str | PathLike[str]  # a path, or a URI such as s3://bucket/run
+
+_FETCHED: list[tempfile.TemporaryDirectory[str]] = []  # they last as long as the process
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file or folder on one of PyArrow's filesystems, which Ray takes too."""
+
+    filesystem: Any
+    path: str
+
+    @classmethod
+    def at(cls, place: Place) -> "Stored":
+        from pyarrow import fs
+
+        if not is_uri(place):
+            local = Path(place).expanduser().absolute()
+            for root, mirror in MIRRORS.items():
+                if local.is_relative_to(root):
+                    return mirror / local.relative_to(root).as_posix()
+            return cls(fs.LocalFileSystem(), local.as_posix())
+        with _reaching(place):
+            if urlsplit(str(place)).password:  # it would be printed and recorded
+                raise SimuleeError("a URI must not hold a key. Put that in the environment.")
+            filesystem, path = fs.FileSystem.from_uri(str(place))
+        return cls(filesystem, path.rstrip("/"))
+
+    def __truediv__(self, name: str) -> "Stored":
+        return Stored(self.filesystem, str(PurePosixPath(self.path, name)))
+
+    @property
+    def is_file(self) -> bool:
+        with _reaching(self.path):
+            return self.filesystem.get_file_info(self.path).is_file
+
+    def files(self) -> list[str]:
+        """At any depth, relative to it."""
+        from pyarrow import fs
+
+        with _reaching(self.path):
+            everything = fs.FileSelector(self.path, allow_not_found=True, recursive=True)
+            found = self.filesystem.get_file_info(everything)
+        return [entry.path[len(self.path) + 1 :] for entry in found if entry.is_file]
+
+    def put(self, content: bytes) -> None:
+        with _reaching(self.path):
+            if self.filesystem.type_name == "local":
+                Path(self.path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_atomically(Path(self.path), content)
+                return
+            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
+                stream.write(content)
+
+    def copy_to(self, local: Path) -> None:
+        from pyarrow import fs
+
+        names = [""] if self.is_file else self.files()
+        with _reaching(self.path):
+            for name in names:
+                if ".." in PurePosixPath(name).parts or name.startswith("/"):
+                    raise SimuleeError(f"{self.path} holds a file that points outside it.")
+                (local / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if names:
+                fs.copy_files(self.path, str(local), source_filesystem=self.filesystem)
+
+    def remove(self) -> None:
+        if self.files():
+            with _reaching(self.path):
+                self.filesystem.delete_dir(self.path)
+
+
+def is_uri(place: Place) -> bool:
+    return "://" in str(place)
+
+
+@contextmanager
+def staged(place: Place, record: str) -> Iterator[Path]:
+    """A local folder for `place`. A store's must be empty, or hold a file named `record`."""
+    if not is_uri(place):
+        yield Path(place).expanduser().absolute()
+        return
+    stored = Stored.at(place)
+    if not (stored / record).is_file and (stored.is_file or stored.files()):
+        raise SimuleeError(f"{place} holds other files. Give --out a new or empty place.")
+    with tempfile.TemporaryDirectory(prefix="simulee-") as name:
+        stored.copy_to(local := Path(name))
+        MIRRORS[local] = stored
+        try:
+            yield local
+        except SimuleeError as error:
+            raise SimuleeError(str(error).replace(name, str(place))) from None
+        finally:
+            del MIRRORS[local]
+
+
+def fetched(place: Place) -> Path:
+    """A file or folder to read. It does not exist if the store has no such thing."""
+    if not is_uri(place):
+        return Path(place).expanduser()
+    stored = Stored.at(place)
+    _FETCHED.append(folder := tempfile.TemporaryDirectory(prefix="simulee-"))
+    stored.copy_to(local := Path(folder.name, PurePosixPath(stored.path).name))
+    return local
+
+
+def remove_folder(folder: Path) -> None:
+    """With its twin in the store, if it has one."""
+    Stored.at(folder).remove()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def send_folder(folder: Path) -> None:
+    """For files that another library wrote: make them private, and send them to any store."""
+    for file in filter(Path.is_file, list(folder.rglob("*"))):
+        write_atomically(file, file.read_bytes())
+
+
+@contextmanager
+def _reaching(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except SimuleeError:
+        raise
+    except (OSError, NotImplementedError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0][:300]
+        raise SimuleeError(
+            f"cannot use {place}: {reason}. Check the address and your credentials, and that the "
+            "bucket exists."
+        ) from None

@@ -1,0 +1,1 @@
+"""Finds the ratios that give the accuracies asked for."""
