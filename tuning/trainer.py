@@ -35,7 +35,11 @@ def fit(
     stored = Stored.at(storage.parent)  # workers write to an object store themselves
     workers, zero = recipe.settings.workers, recipe.settings.zero
     nodes, hardware, free = worker_hardware(dtype, embedded)
-    seat = training_seat(nodes, workers, 0 if embedded else most_gpus())
+    if hardware.device == "cuda":
+        seat = training_seat(nodes, workers, most_gpus())
+    else:
+        seat = training_seat([node | {"GPU": 0} for node in nodes], workers)
+    alone = all(node["NodeManagerAddress"].startswith("127.") for node in ray.nodes())
     sharers = workers if embedded and not seat.gpus else 1
     check_training_fit(base, hardware, free * (workers if zero == 3 else 1) // sharers)
     with _watched() as news, tempfile.TemporaryDirectory() as meeting:
@@ -43,7 +47,7 @@ def fit(
         trainer = _Trainer(
             work,
             train_loop_config={"job": job},
-            torch_config=_OneMachine(folder=meeting) if embedded else TorchConfig(),
+            torch_config=_OneMachine(folder=meeting) if alone else TorchConfig(),
             scaling_config=ScalingConfig(
                 num_workers=workers, use_gpu=bool(seat.gpus), resources_per_worker=seat.bundle
             ),
@@ -92,7 +96,8 @@ def _watched() -> Iterator[Queue]:
 
 
 def _explained(error: TrainingFailedError) -> SimuleeError:
-    causes = [*getattr(error, "worker_failures", {}).values(), error]
+    failures = getattr(error, "worker_failures", {}).values()
+    causes = [*failures, getattr(error, "controller_failure", error)]
     if mistake := next((cause for cause in causes if isinstance(cause, SimuleeError)), None):
         return SimuleeError(str(mistake))
     reason = f"{type(causes[0]).__name__}: {causes[0]}".strip().partition("\n")[0][:300]

@@ -17,6 +17,7 @@ from simulee.items import Bank, KeyStyle, read_bank
 from simulee.items.columns import LIST_ROLES
 from simulee.items.reading import FORMATS
 from simulee.students import defaults
+from simulee.students.methods import Method
 
 if TYPE_CHECKING:
     from simulee.students.population import Population
@@ -169,6 +170,9 @@ class PopulationOptions(ModelOptions):
             ",".join(map(str, defaults.RATIOS)),
         ),
     ] = None
+    method: Annotated[
+        Method, typer.Option(help="vanilla is a baseline: samples of the strong model alone.")
+    ] = Method.PS2
 
     def chosen(self, **more: Any) -> "Population":
         try:
@@ -178,7 +182,7 @@ class PopulationOptions(ModelOptions):
             raise SimuleeError(
                 f"--ratios takes numbers such as 0.2,0.6,1, not {self.ratios!r}."
             ) from None
-        return super().chosen(students=self.students, ratios=ratios, **more)
+        return self.method.applied(super().chosen(students=self.students, ratios=ratios, **more))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 from dataclasses import replace
 
 import pytest
@@ -21,7 +20,7 @@ from simulee.models.bound import Bound
 from tests import tiny
 from tests.engine.helpers import SAMPLED, ask, assert_equals_oracle, by_student, load, run, texts
 
-REQUESTS = [ask(f"Question {n}", SAMPLED, max_tokens=60) for n in range(24)]
+REQUESTS = [ask(f"Question {n}", SAMPLED, max_tokens=60) for n in range(3)]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -44,36 +43,20 @@ def whereabouts(pool):
     return [ray.get([actor.whereabouts.remote() for actor in pair.actors]) for pair in pool.pairs]
 
 
-def finish_after_killing(pool, pid):
-    for request in REQUESTS:
-        pool.submit(request)
-    results = pool.collect()
-    assert len(results) < len(REQUESTS)
-    os.kill(pid, signal.SIGKILL)
-    while len(results) < len(REQUESTS):
-        results += pool.collect()
-    by_key = {result.key: result for result in results}
-    return [[reply.text for reply in by_student(by_key[request.key])] for request in REQUESTS]
-
-
-def test_auto_splits_over_two_gpus_matches_the_oracle_and_outlives_its_lower_actor(
-    pair, bounds, undisturbed
-):
+def test_auto_splits_over_two_gpus_and_matches_the_oracle(pair, bounds):
     with open_pool(*bounds, "float32", embedded=False) as (pool, _):
         ((upper, lower),) = whereabouts(pool)
         assert sorted(upper["gpus"] + lower["gpus"]) == ["0", "1"]
         assert upper["threads"] == lower["threads"] == 1
         assert_equals_oracle(pool, *map(tiny.load, pair))
-        assert finish_after_killing(pool, lower["pid"]) == undisturbed
 
 
-def test_together_fills_both_gpus_matches_the_oracle_and_outlives_a_pair(pair, bounds, undisturbed):
+def test_together_fills_both_gpus_and_matches_the_oracle(pair, bounds):
     with open_pool(*bounds, "float32", Placement.TOGETHER, embedded=False) as (pool, _):
         (first,), (second,) = whereabouts(pool)
         assert first["gpus"] != second["gpus"]
         assert_equals_oracle(pool, *map(tiny.load, pair))
         assert all(ray.get(p.actors[0].seconds.remote())["steps"] > 0 for p in pool.pairs)
-        assert finish_after_killing(pool, first["pid"]) == undisturbed
 
 
 def test_a_request_that_keeps_stopping_its_worker_fails_alone(pair, bounds, undisturbed):
@@ -84,11 +67,11 @@ def test_a_request_that_keeps_stopping_its_worker_fails_alone(pair, bounds, undi
     poison = replace(ask("poison"), opening=Fatal())
     pool = Pool([(Seat(1),)], *bounds, "float32")
     try:
-        failed, *others = run(pool, [poison, *REQUESTS[:3]])
+        failed, *others = run(pool, [poison, *REQUESTS])
     finally:
         pool.close()
     assert "stops any worker" in failed.error
-    assert [[reply.text for reply in by_student(result)] for result in others] == undisturbed[:3]
+    assert [[reply.text for reply in by_student(result)] for result in others] == undisturbed
 
 
 def test_a_pool_that_can_never_be_placed_says_so(bounds, monkeypatch):

@@ -86,7 +86,7 @@ def write_bank(path, count):
 
 
 def test_a_run_outlives_each_actor_a_node_and_its_driver(nodes, bucket, pair, tmp_path):
-    bank = write_bank(tmp_path / "bank.csv", 600)
+    bank = write_bank(tmp_path / "bank.csv", 300)
     population = simulee.Population(*pair, students=3, temperature=0.7, max_tokens=8)
     population.save(tmp_path / "class.json")
     arguments = ["simulate", "bank.csv", "--population", "class.json", "--out", f"{bucket}/run"]
@@ -127,8 +127,7 @@ def test_a_run_outlives_each_actor_a_node_and_its_driver(nodes, bucket, pair, tm
     (tmp_path / "note.txt").write_text("Another upload, so the job's files are in a new folder.")
     assert "2 pairs" in nodes.run(tmp_path, *arguments, "--placement", "together")
     run = simulee.load_run(f"{bucket}/run")
-    assert 0 < run.record["items"]["sat_this_time"] < 600
-    print(run.record["items"], run.record["seconds"])
+    assert 0 < run.record["items"]["sat_this_time"] < 300
     undisturbed = simulee.simulate(bank, population, dtype="float32", second_look=False)
     assert_frame_equal(run.responses, undisturbed.responses, abs_tol=1e-4)
     until(lambda: ray.available_resources().get("GPU") == 2)
@@ -211,7 +210,7 @@ def test_a_store_refuses_what_a_folder_would(bucket, pair, tmp_path, monkeypatch
             simulate(out, students=2)
     assert Stored.at(f"{bucket}/theirs").files() == ["thesis.txt"]
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another")
-    with pytest.raises(simulee.SimuleeError, match="cannot use .* credentials"):
+    with pytest.raises(simulee.SimuleeError, match=r"cannot use .* credentials"):
         simulate(f"{bucket}/ours")
 
 

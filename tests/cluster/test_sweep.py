@@ -8,7 +8,7 @@ import pytest
 
 from cluster.sweeping.grid import read_cells
 from cluster.sweeping.sweep import jobs_of
-from simulee import SimuleeError
+from simulee import Population, SimuleeError
 
 PLAIN = (
     "banks: [{path: a.csv}]\noptions: {max_tokens: 8, working: false}\ngrid: {ratios: [[0.1, 1]]}"
@@ -31,6 +31,14 @@ def jobs(text, folder):
 def test_a_file_as_people_type_it_names_the_same_run(text, tmp_path):
     (typed,), (plain,) = jobs(text, tmp_path), jobs(PLAIN, tmp_path)
     assert (typed.name, typed.cell.options) == (plain.name, plain.cell.options)
+
+
+def test_methods_and_seeds_apply_to_a_saved_population(tmp_path):
+    Population("a/strong", "a/weak", ratios=[0.2, 0.5], temperature=1).save(tmp_path / "p.json")
+    text = "banks: [a]\ngrid: {population: [p.json], method: [ps2, vanilla], seed: [7]}"
+    mixed, vanilla = (job.cell.options.chosen() for job in jobs(text, tmp_path))
+    assert [(s.ratio, s.seed) for s in mixed.students] == [(0.2, 7), (0.5, 7)]
+    assert ([s.ratio for s in vanilla.students], vanilla.lower.model) == ([1, 1], "a/strong")
 
 
 def test_a_mapping_in_the_grid_sets_several_options_and_paths_follow_the_file(tmp_path):
