@@ -1,9 +1,13 @@
 """What a cluster has, what it could grow to, and how long a place on it is worth waiting for."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import ray
-from ray._private.state import available_resources_per_node, state
+import yaml
+from ray._private.state import available_resources_per_node
+from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.exceptions import RayError
 
 from actors.placement import count_gpus
@@ -21,7 +25,7 @@ def worker_hardware(dtype: str, embedded: bool) -> tuple[list[dict[str, float]],
     """Resources by node, and a worker's hardware and free memory. The driver's may be unlike."""
     nodes = _totals() if embedded else _idle()
     # On a cluster that has scaled down to its head, this brings up the first worker.
-    kind = "GPU" if count_gpus(nodes) or most_gpus() else "CPU"
+    kind = "GPU" if count_gpus(nodes) or (not embedded and most_gpus()) else "CPU"
     hardware, free = _survey(dtype, kind)
     if not any(node.get(kind) for node in nodes):
         nodes = _totals()
@@ -32,7 +36,10 @@ def worker_hardware(dtype: str, embedded: bool) -> tuple[list[dict[str, float]],
 
 def most_gpus() -> int:
     """How many an autoscaler may bring the cluster to."""
-    return _ceiling().get("GPU", 0)
+    return sum(
+        kind.get("resources", {}).get("GPU", 0) * kind.get("max_workers", 1)
+        for kind in _node_types().values()
+    )
 
 
 def check_patience(bundles: Sequence[Resources], waited: float) -> None:
@@ -42,9 +49,9 @@ def check_patience(bundles: Sequence[Resources], waited: float) -> None:
     wanted = " and ".join(
         " with ".join(f"{amount:g} {name}" for name, amount in bundle.items()) for bundle in bundles
     )
-    if not _ceiling() and not _fit(bundles, _totals()):
+    if not _fit(bundles, _totals()) and not _may_grow():
         raise SimuleeError(
-            f"the cluster has no room for {wanted} even when idle, and no autoscaler. "
+            f"the cluster has no room for {wanted} even when idle, and no node is on its way. "
             "Add a node, and run the same command again."
         )
     if waited > PLACING_SECONDS:
@@ -63,8 +70,16 @@ def _fit(bundles: Sequence[Resources], nodes: list[dict[str, float]]) -> bool:
     return True
 
 
-def _ceiling() -> dict[str, int]:
-    return state.get_max_resources_from_cluster_config() or {}
+def _node_types() -> dict[str, Any]:
+    """From the file that `ray up` leaves on the head. Ray has no call that tells them."""
+    file = Path.home() / "ray_bootstrap_config.yaml"
+    config = yaml.safe_load(file.read_bytes()) if file.is_file() else None
+    return (config or {}).get("available_node_types", {})
+
+
+def _may_grow() -> bool:
+    status = get_cluster_status(ray.get_runtime_context().gcs_address)
+    return bool(_node_types() or status.pending_launches or status.pending_nodes)
 
 
 def _totals() -> list[dict[str, float]]:

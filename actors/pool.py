@@ -70,13 +70,17 @@ class Pool:
     def wait_until_loaded(self) -> None:
         """Wait for the pairs that have a place now. Any others join when they get one."""
         placed = [pair.group.ready() for pair in self.pairs]
-        count = len(ray.wait(placed, num_returns=len(placed), timeout=2)[0])
-        while sum(pair.report is not None for pair in self.pairs) < max(1, count):
+        unplaced = len(ray.wait(placed, num_returns=len(placed), timeout=2)[1])
+        while not self._any_loaded or sum(not pair.report for pair in self.pairs) > unplaced:
             self.collect()
 
     def close(self) -> None:
         for pair in self.pairs:
             pair.close()
+
+    @property
+    def _any_loaded(self) -> bool:
+        return any(pair.report for pair in self.pairs)
 
     def _check_placed(self) -> None:
         """Give up if no pair has had a place for long, at the start or after nodes are lost."""
@@ -121,6 +125,12 @@ class Pool:
             cause: BaseException = error
             while isinstance(inner := getattr(cause, "cause", None), BaseException):
                 cause = inner
+            if isinstance(cause, SimuleeError) and not pair.report and self._any_loaded:
+                logging.getLogger(__name__).warning("Going on without one pair: %s", cause)
+                pair.close()
+                self.pairs.remove(pair)
+                self._spare = None
+                return []
             if isinstance(cause, SimuleeError):
                 raise SimuleeError(str(cause)) from None
             # The kind and the place alone, because a message could quote an item.

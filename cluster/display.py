@@ -86,14 +86,15 @@ def show_calibration(outcome: "Outcome", read: int) -> None:
             *(_line(student.id, 24), f"{student.ratio:g}"),
             *("-" if x is None else f"{x:.1%}" for x in (s.target, s.accuracy, s.held_out)),
             "-" if s.low is None else f"{s.low:.1%} to {s.high:.1%}",
+            f"{s.scored:,}/{read:,}",
         )
         for student in outcome.population.students
         for s in [calibration.students[student.id]]
     ]
-    names = ("Ratio", "Target", "On this bank", "Held out", "95% interval")
+    names = ("Ratio", "Target", "On this bank", "Held out", "95% interval", "Scored")
     _console().print(_table("Students", [Column("Student"), *map(_number, names)], rows))
     print(
-        f"{len(curve.ratios):,} ratios were tried on {calibration.items:,} of {read:,} items, and "
+        f"{len(curve.ratios):,} ratios were tried, and "
         f"scored {curve.accuracies.min():.1%} to {curve.accuracies.max():.1%}.\n"
         f"Within {outcome.tolerance:.1%} of the target: {len(rows) - len(outcome.missed):,} of "
         f"{len(rows):,} students. On new items like these, expect the interval."

@@ -10,6 +10,7 @@ from actors.placement import Placement
 from cluster import runtime
 from cluster.terminal import say
 from simulee.engine.hardware import Hardware
+from simulee.errors import SimuleeError
 
 if TYPE_CHECKING:
     from simulee.engine.requests import Engine
@@ -62,6 +63,7 @@ class Keeper(Launcher):
         self._ray, self._pool = ExitStack(), ExitStack()
         self._embedded: bool | None = None
         self._loaded: tuple[object, tuple[Engine, Hardware], set[str]] | None = None
+        self._refused: dict[object, SimuleeError] = {}
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -81,7 +83,13 @@ class Keeper(Launcher):
         key = upper.identity, lower.identity, self.placement, self.pairs
         if not (self._loaded and self._loaded[0] == key and dtype in self._loaded[2]):
             self._unload()
-            opened = self._pool.enter_context(super().pool(upper, lower, dtype))
+            if key in self._refused:  # finding that out again could take minutes
+                raise self._refused[key]
+            try:
+                opened = self._pool.enter_context(super().pool(upper, lower, dtype))
+            except SimuleeError as error:
+                self._refused[key] = error
+                raise
             self._loaded = key, opened, {dtype, opened[1].dtype}
         try:
             yield self._loaded[1]

@@ -10,9 +10,9 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
-from cluster.janitor import WORKPLACE, watched_folder
 from simulee.errors import SimuleeError
 from simulee.files import is_uploaded
+from simulee.janitor import WORKPLACE, watched_folder
 
 # Ray reads these when it is imported.
 ALWAYS = {

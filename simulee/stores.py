@@ -1,21 +1,22 @@
 """Object stores. Work is done in a local copy, and each file is sent as it is written."""
 
+import atexit
+import hashlib
+import re
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import urlsplit
 
 from simulee.errors import SimuleeError
 from simulee.files import MIRRORS, write_atomically
+from simulee.janitor import watched_folder
 
 Place = str | PathLike[str]  # a path, or a URI such as s3://bucket/run
-
-_FETCHED: list[tempfile.TemporaryDirectory[str]] = []  # they last as long as the process
 
 
 @dataclass(frozen=True)
@@ -35,28 +36,27 @@ class Stored:
                 if local.is_relative_to(root):
                     return mirror / local.relative_to(root).as_posix()
             return cls(fs.LocalFileSystem(), local.as_posix())
+        if re.search(r"://[^/:]*:.*@", str(place)):  # it would be printed and recorded
+            raise SimuleeError("a URI must not hold a key. Put that in the environment.")
         with _reaching(place):
-            if urlsplit(str(place)).password:  # it would be printed and recorded
-                raise SimuleeError("a URI must not hold a key. Put that in the environment.")
             filesystem, path = fs.FileSystem.from_uri(str(place))
         return cls(filesystem, path.rstrip("/"))
 
     def __truediv__(self, name: str) -> "Stored":
         return Stored(self.filesystem, str(PurePosixPath(self.path, name)))
 
-    @property
-    def is_file(self) -> bool:
-        with _reaching(self.path):
-            return self.filesystem.get_file_info(self.path).is_file
-
-    def files(self) -> list[str]:
-        """At any depth, relative to it."""
+    def entries(self) -> list[tuple[str, int, int]]:
+        """Its files at any depth, each with its size and time. A file's own name is empty."""
         from pyarrow import fs
 
         with _reaching(self.path):
+            itself = self.filesystem.get_file_info(self.path)
             everything = fs.FileSelector(self.path, allow_not_found=True, recursive=True)
-            found = self.filesystem.get_file_info(everything)
-        return [entry.path[len(self.path) + 1 :] for entry in found if entry.is_file]
+            found = [itself] if itself.is_file else self.filesystem.get_file_info(everything)
+        return [(f.path[len(self.path) + 1 :], f.size, f.mtime_ns) for f in found if f.is_file]
+
+    def files(self) -> list[str]:
+        return [name for name, *_ in self.entries()]
 
     def put(self, content: bytes) -> None:
         with _reaching(self.path):
@@ -70,7 +70,7 @@ class Stored:
     def copy_to(self, local: Path) -> None:
         from pyarrow import fs
 
-        names = [""] if self.is_file else self.files()
+        names = self.files()
         with _reaching(self.path):
             for name in names:
                 if ".." in PurePosixPath(name).parts or name.startswith("/"):
@@ -96,15 +96,16 @@ def staged(place: Place, record: str) -> Iterator[Path]:
         yield Path(place).expanduser().absolute()
         return
     stored = Stored.at(place)
-    if not (stored / record).is_file and (stored.is_file or stored.files()):
+    if not (stored / record).files() and stored.files():
         raise SimuleeError(f"{place} holds other files. Give --out a new or empty place.")
-    with tempfile.TemporaryDirectory(prefix="simulee-") as name:
-        stored.copy_to(local := Path(name))
+    with watched_folder() as folder:
+        (local := folder / "copy").mkdir(mode=0o700)
+        stored.copy_to(local)
         MIRRORS[local] = stored
         try:
             yield local
         except SimuleeError as error:
-            raise SimuleeError(str(error).replace(name, str(place))) from None
+            raise SimuleeError(str(error).replace(str(local), str(place))) from None
         finally:
             del MIRRORS[local]
 
@@ -114,9 +115,16 @@ def fetched(place: Place) -> Path:
     if not is_uri(place):
         return Path(place).expanduser()
     stored = Stored.at(place)
-    _FETCHED.append(folder := tempfile.TemporaryDirectory(prefix="simulee-"))
-    stored.copy_to(local := Path(folder.name, PurePosixPath(stored.path).name))
+    state = hashlib.sha256(repr((place, stored.entries())).encode()).hexdigest()
+    if not (local := _downloads() / state / PurePosixPath(stored.path).name).exists():
+        stored.copy_to(local)
     return local
+
+
+@cache
+def _downloads() -> Path:
+    atexit.register((stack := ExitStack()).close)
+    return stack.enter_context(watched_folder())
 
 
 def remove_folder(folder: Path) -> None:

@@ -50,12 +50,14 @@ def audit(
     models: Sequence[Located], base: Located, tasks: Sequence[str], limit: int | None, dtype: str
 ) -> list[Loss]:
     try:
+        import datasets
         from lm_eval.tasks import TaskManager
     except ImportError:
         raise SimuleeError(
             "audit needs lm-evaluation-harness. Install simulee[audit], or run "
             "`uv sync --extra audit`."
         ) from None
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # it would report even reading a local file
     logging.getLogger("lm_eval").setLevel(logging.ERROR)  # its advice is for its own command
     # Indexing the harness's thousands of tasks takes a while, and files do not need it.
     manager = TaskManager(include_defaults=not all(Path(task).is_file() for task in tasks))

@@ -15,9 +15,10 @@ import torch.distributed as dist
 from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.v2.api.config import FailureConfig
 from ray.util.queue import Queue
 
-from actors.nodes import most_gpus, worker_hardware
+from actors.nodes import PLACING_SECONDS, most_gpus, worker_hardware
 from actors.placement import training_seat
 from simulee.errors import SimuleeError
 from simulee.models.bound import Located
@@ -36,7 +37,7 @@ def fit(
     workers, zero = recipe.settings.workers, recipe.settings.zero
     nodes, hardware, free = worker_hardware(dtype, embedded)
     if hardware.device == "cuda":
-        seat = training_seat(nodes, workers, most_gpus())
+        seat = training_seat(nodes, workers, 0 if embedded else most_gpus())
     else:
         seat = training_seat([node | {"GPU": 0} for node in nodes], workers)
     alone = all(node["NodeManagerAddress"].startswith("127.") for node in ray.nodes())
@@ -55,6 +56,8 @@ def fit(
                 name=storage.name,
                 storage_path=stored.path,
                 storage_filesystem=stored.filesystem,
+                # A try lasts a minute. Ray itself would wait for a place for ever.
+                failure_config=FailureConfig(controller_failure_limit=PLACING_SECONDS // 60),
                 checkpoint_config=CheckpointConfig(num_to_keep=1),
             ),
         )
@@ -103,7 +106,8 @@ def _explained(error: TrainingFailedError) -> SimuleeError:
     reason = f"{type(causes[0]).__name__}: {causes[0]}".strip().partition("\n")[0][:300]
     return SimuleeError(
         f"training stopped ({reason}). If memory is short, lower --max-length or use --zero 3 on "
-        "more workers. The same command goes on from the last checkpoint."
+        "more workers. If they never started, stop other jobs. The same command goes on from the "
+        "last checkpoint."
     )
 
 

@@ -45,8 +45,11 @@ class TargetOptions:
         if self.targets is not None or not self.scores:
             raise SimuleeError("give either --targets, such as 0.4,0.6,0.8, or --scores FILE.")
         scores = targets.read_scores(self.scores, self.out_of)
-        if scores.absent:
-            say(f"Students with no score, left out: {scores.absent:,}.")
+        shares = scores.shares.values()
+        say(
+            f"Read {len(shares):,} scores from the column {scores.column}: {min(shares):.0%} to "
+            f"{max(shares):.0%}. Rows left out, as absent or as summaries: {scores.left_out:,}."
+        )
         return targets.of_class(scores.shares, self.groups)
 
 
@@ -108,5 +111,5 @@ def _check_replaceable(out: str) -> None:
     with suppress(SimuleeError):
         if Population.load(out).calibration:
             return
-    if (stored := Stored.at(out)).is_file or stored.files():
+    if Stored.at(out).files():
         raise SimuleeError(f"{out} exists, and no calibration wrote it. Choose another --out.")

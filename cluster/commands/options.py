@@ -182,7 +182,8 @@ class PopulationOptions(ModelOptions):
             raise SimuleeError(
                 f"--ratios takes numbers such as 0.2,0.6,1, not {self.ratios!r}."
             ) from None
-        return self.method.applied(super().chosen(students=self.students, ratios=ratios, **more))
+        population = super().chosen(students=self.students, ratios=ratios, **more)
+        return self.method.applied(population, self.temperature)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,11 @@ class Cell:
 
 
 class _Loader(yaml.BaseLoader):
-    """Leaves every value as text, and refuses a repeated key, of which YAML would keep the last."""
+    """Leaves values as text, and refuses a repeated key, of which YAML would keep the last."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        text = super().construct_scalar(node)
+        return "" if not node.style and text in ("null", "Null", "NULL", "~") else text
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping: Any = super().construct_mapping(node, deep)
@@ -108,7 +112,7 @@ def _options(given: Any, where: str) -> Options:
     for name, value in options.items():
         if name == "ratios" and isinstance(value, list) and all(isinstance(v, str) for v in value):
             value = ",".join(value)
-        if value in ("", "null", "~"):
+        if value == "":
             options[name] = None
             continue
         value = [value] if name == "column" and isinstance(value, str) else value

@@ -1,6 +1,8 @@
 """Runs a sweep's cells into one folder, which holds a run for each and a table of them all."""
 
+import math
 import re
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,16 +20,19 @@ from cluster.sweeping.grid import Cell
 from cluster.terminal import say
 from simulee.analysis import validity
 from simulee.analysis.anchors import NO_GROUPS
+from simulee.analysis.truth import read_truth
 from simulee.errors import SimuleeError
 from simulee.folders import Folder
 from simulee.items import Bank
+from simulee.models.sources import find, is_own
 from simulee.runs import RunFolder, load_run
 from simulee.runs.spreadsheet import to_csv
-from simulee.students.population import BoundLike, as_bound
+from simulee.students.population import as_bound
 from simulee.students.prompts import digest
 
 RESULTS = "results.csv"
 FINISHED, FAILED, PENDING = "finished", "failed", "pending"
+_WRITE_SECONDS = 5  # between writings of the table
 _HARDWARE = ("placement", "pairs")  # they change no result
 _OF_ANALYSIS = ("anchors", "by", "topic", "against", "higher_is", "second_look", "limit", "scorer")
 
@@ -50,7 +55,18 @@ class Job:
         passing = {*_HARDWARE, *_OF_ANALYSIS} - cell.varied.keys()
         settings = sorted(each for each in cell.written.items() if each[0] not in passing)
         stem = re.sub(r"\W+", "-", Path(cell.bank).stem, flags=re.ASCII).strip("-")[:40]
-        return f"{stem or 'bank'}-{digest(cell.bank, settings)[:10]}"
+        return f"{stem or 'bank'}-{digest(cell.bank, settings, self._contents())[:10]}"
+
+    def _contents(self) -> object:
+        """What is in the files that it names. A retrained adapter makes another cell."""
+        with suppress(SimuleeError):
+            population = self.cell.options.chosen()
+            bounds = population.upper, population.lower
+            names = filter(None, (name for b in bounds for name in (b.model, b.adapter)))
+            models = [find(name).revision if is_own(name) else name for name in names]
+            rest = [(bound.prefix, bound.revision) for bound in bounds]
+            return population.to_json() | {"upper": models, "lower": rest}
+        return None
 
     @property
     def models(self) -> str:
@@ -66,33 +82,38 @@ class Job:
         given, path = self.cell.options, self.cell.path_of(self.cell.bank)
         return _bank(path, given.keys, given.format, tuple(given.column or ()), given.ignore_media)
 
-    def inputs(self, run: Path) -> str:
-        """Changes whenever running the cell again could change its tables."""
+    def check(self) -> Row:
+        """What can be seen to be wrong without a model is raised."""
         options = self.cell.options
-        population, pinned = options.chosen(), RunFolder.revisions(run)
-        bounds: list[BoundLike] = [
-            population.upper,
-            population.lower,
-            *filter(None, [options.scorer]),
-        ]
-        models = [as_bound(bound).locate(pinned).identity for bound in bounds]
-        anchors = options.anchors and options.anchors.is_file() and options.anchors.read_bytes()
-        written = sorted(each for each in self.cell.written.items() if each[0] not in _HARDWARE)
-        settings = population.to_json() | {"upper": None, "lower": None}
-        return digest(repr(self.bank.items), models, settings, repr(anchors), written)
+        for file in filter(None, [options.anchors, self._truth]):
+            by = None if options.by == NO_GROUPS else options.by or "grade"
+            read_truth(file, against=options.against, higher_is=options.higher_is, by=by)
+        return {"items": len(self.bank), "class_size": len(options.chosen().students)}
 
     def is_finished(self, folder: SweepFolder) -> bool:
-        run, recorded = folder.path / self.name, folder.record.get("cells", {}).get(self.name)
-        with suppress(SimuleeError):
-            return bool(recorded) and recorded == self.inputs(run) and bool(load_run(run).record)
+        with suppress(SimuleeError, OSError, pl.exceptions.PolarsError):
+            return load_run(folder.path / self.name).record.get("cell") == self._inputs()
         return False
 
     def run(self, folder: SweepFolder, keeper: Keeper) -> None:
-        cells = {name: v for name, v in folder.record.get("cells", {}).items() if name != self.name}
-        folder.update(cells=cells)
-        run = self.cell.options.run(self.bank, folder.path / self.name, keeper, None)
+        self.check()
+        if (earlier := RunFolder(path := folder.path / self.name)).record:
+            earlier.update(cell=None)
+        run = self.cell.options.run(self.bank, path, keeper, None)
         if not run.record["counts"]["failed"]:  # or the next sweep tries those items again
-            folder.update(cells=cells | {self.name: self.inputs(folder.path / self.name)})
+            RunFolder(path).update(cell=self._inputs())
+
+    @property
+    def _truth(self) -> Path | None:
+        return self.cell.path_of(self.cell.truth) if self.cell.truth else None
+
+    def _inputs(self) -> str:
+        """With its name, all that could change its tables."""
+        options = self.cell.options
+        scorer = options.scorer and as_bound(options.scorer).locate().identity
+        anchors = options.anchors and options.anchors.read_bytes()
+        written = sorted(each for each in self.cell.written.items() if each[0] not in _HARDWARE)
+        return digest(repr(self.bank.items), scorer, repr(anchors), written)
 
     def figures(self, folder: SweepFolder) -> Row:
         run = load_run(folder.path / self.name)
@@ -105,12 +126,12 @@ class Job:
         }
 
     def validity(self, folder: SweepFolder) -> Row:
-        if not self.cell.truth:
+        if not self._truth:
             return {}
         options = self.cell.options
         found = validity.evaluate(
             load_run(folder.path / self.name).items,
-            self.cell.path_of(self.cell.truth),
+            self._truth,
             None if options.by == NO_GROUPS else options.by,
             against=options.against,
             higher_is=options.higher_is,
@@ -132,14 +153,17 @@ def jobs_of(cells: Sequence[Cell]) -> list[Job]:
 
 
 def sweep(jobs: Sequence[Job], folder: SweepFolder, keeper: Keeper) -> pl.DataFrame:
-    """The table is in the file's order, and is written after every cell that runs."""
+    """The table is in the file's order, and is written as it fills."""
     rows = {job.name: _heading(job) for job in jobs}
+    finished = {job.name for job in jobs if job.is_finished(folder)}
+    queue = sorted(jobs, key=lambda job: (job.name not in finished, job.models))
     folder.update()
-    for number, job in enumerate(sorted(jobs, key=lambda job: job.models), 1):
-        row, finished = rows[job.name], job.is_finished(folder)
-        say(f"Cell {number:,} of {len(jobs):,}: {job.name}{', finished already' * finished}.")
+    written = -math.inf
+    for number, job in enumerate(queue, 1):
+        row, done = rows[job.name], job.name in finished
+        say(f"Cell {number:,} of {len(jobs):,}: {job.name}{', finished already' * done}.")
         try:
-            if not finished:
+            if not done:
                 job.run(folder, keeper)
             row |= job.figures(folder)
             row |= job.validity(folder) | {"status": FINISHED}
@@ -148,8 +172,8 @@ def sweep(jobs: Sequence[Job], folder: SweepFolder, keeper: Keeper) -> pl.DataFr
             reason = str(error) if isinstance(error, SimuleeError) else type(error).__name__
             row |= {"status": FAILED, "note": reason}
             say(f"Failed: {reason}")
-        if not finished or number == len(jobs):
-            table = _table(list(rows.values()))
+        if number == len(jobs) or (not done and time.monotonic() - written > _WRITE_SECONDS):
+            table, written = _table(list(rows.values())), time.monotonic()
             folder.update(written=folder.write({RESULTS: to_csv(table)}))
     return table
 
@@ -159,7 +183,7 @@ def preview(jobs: Sequence[Job], folder: SweepFolder | None) -> pl.DataFrame:
     rows = [_heading(job) for job in jobs]
     for job, row in zip(jobs, rows, strict=True):
         try:
-            row |= {"items": len(job.bank), "class_size": len(job.cell.options.chosen().students)}
+            row |= job.check()
         except SimuleeError as error:
             row |= {"status": "would fail", "note": str(error)}
         if folder and job.is_finished(folder):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array, vstack
+from scipy.sparse import csr_array, eye_array
 from scipy.sparse.csgraph import connected_components
 
 from simulee.items import Item
@@ -51,7 +51,16 @@ def _twins(texts: Sequence[str]) -> csr_array:
     words = [["", *re.findall(r"\w+|\S", re.sub(r"\d+", "0", text.casefold()))] for text in texts]
     pairs = _incidence([list(pairwise(text)) for text in words])
     pairs = csr_array(pairs / np.sqrt(pairs.sum(axis=1).clip(1))[:, None])
-    return vstack([pairs[n : n + _ROWS] @ pairs.T >= TWINS for n in range(0, len(texts), _ROWS)])
+    links = eye_array(len(texts), format="csr")
+    # Each item keeps one link, to its family's first: a bank made from one template is all twins.
+    for start in range(0, len(texts), _ROWS):
+        found = pairs[start : start + _ROWS] @ pairs.T >= TWINS
+        block = eye_array(len(texts), found.shape[0], k=-start) @ found
+        _, numbers = connected_components(links + block, directed=False)
+        links = eye_array(len(texts), format="csr")[
+            np.unique(numbers, return_index=True)[1][numbers]
+        ]
+    return links
 
 
 def _incidence(rows: Sequence[Sequence[object]]) -> csr_array:

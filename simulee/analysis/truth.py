@@ -7,12 +7,10 @@ from statistics import covariance
 from typing import Literal, get_args
 
 from simulee.errors import SimuleeError
-from simulee.tables import Record, column_name, parse_number, read_records
+from simulee.tables import BLANK, Record, column_name, parse_number, read_records
 
 Measure = Literal["p_correct", "difficulty"]
 Direction = Literal["harder", "easier"]
-
-_BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "."}
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ def _cell(record: Record, column: str) -> str:
 
 
 def _filled(record: Record, column: str) -> bool:
-    return _cell(record, column).casefold() not in _BLANK
+    return _cell(record, column).casefold() not in BLANK
 
 
 def _choose(path: Path, rows: Sequence[Record], against: Measure | None) -> Measure:

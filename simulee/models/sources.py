@@ -55,10 +55,15 @@ class Source:
         return Path(str(folder))
 
 
+def is_own(name: str) -> bool:
+    """Whether it is a user's folder, here or in an object store, and not a name on the hub."""
+    return is_uri(name) or Path(name).expanduser().is_dir()
+
+
 def find(name: str, revision: str | None = None) -> Source:
     """Learn what a name stands for, and how large it is, without downloading its weights."""
-    if (folder := fetched(name)).is_dir() or is_uri(name):
-        if lack := _lack(folder):
+    if is_own(name):
+        if lack := _lack(folder := fetched(name)):
             raise SimuleeError(f"{name} is not a model or adapter folder: it has no {lack}.")
         return _describe(name, _fingerprint(folder), folder, own=True)
     with _asking_hub(name):

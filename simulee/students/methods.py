@@ -14,12 +14,13 @@ class Method(StrEnum):
     PS2 = "ps2"
     VANILLA = "vanilla"
 
-    def applied(self, population: "Population") -> "Population":
+    def applied(self, population: "Population", temperature: float | None) -> "Population":
         """`vanilla` is as many samples of the upper bound alone."""
         if self is Method.PS2:
             return population
+        usual = SAMPLING if temperature is None else temperature
         students = tuple(
-            replace(student, ratio=1.0, temperature=student.temperature or SAMPLING)
+            replace(student, ratio=1.0, temperature=student.temperature or usual, draws="")
             for student in population.students
         )
         return replace(population, lower=population.upper, students=students, calibration=None)

@@ -30,6 +30,7 @@ class Standing:
 
     target: float
     accuracy: float
+    scored: int  # items, which `accuracy` is the mean over
     held_out: float | None = None
     low: float | None = None  # the 95% interval of `held_out`
     high: float | None = None
@@ -129,8 +130,8 @@ class Population:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Population":
+        file = fetched(path)
         try:
-            file = fetched(path)
             return cls.from_json(json.loads(file.read_bytes()), file.parent)
         except (OSError, RecursionError, SimuleeError, ValueError) as error:
             raise SimuleeError(f"cannot load the population {path}: {error}") from None

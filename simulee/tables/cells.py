@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 
+BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "."}  # for a number
+
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 

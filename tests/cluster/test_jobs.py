@@ -18,9 +18,9 @@ from ray.tune import ExperimentAnalysis
 
 import simulee
 from actors.launch import open_pool
-from cluster.janitor import watched_folder
 from cluster.runtime import starting_in
 from simulee.engine.requests import results_of
+from simulee.janitor import watched_folder
 from simulee.stores import Stored, fetched
 from tests.cluster.conftest import free_ports
 from tests.engine.helpers import ask

@@ -1,5 +1,6 @@
 """Sweep files, and a sweep as a user runs it."""
 
+import shutil
 import subprocess
 import sys
 
@@ -39,6 +40,17 @@ def test_methods_and_seeds_apply_to_a_saved_population(tmp_path):
     mixed, vanilla = (job.cell.options.chosen() for job in jobs(text, tmp_path))
     assert [(s.ratio, s.seed) for s in mixed.students] == [(0.2, 7), (0.5, 7)]
     assert ([s.ratio for s in vanilla.students], vanilla.lower.model) == ([1, 1], "a/strong")
+
+
+def test_a_changed_model_or_population_makes_another_cell_and_a_moved_one_does_not(pair, tmp_path):
+    def name(folder, model, ratio):
+        shutil.copytree(model, folder / "weak", dirs_exist_ok=True)
+        Population("a/strong", folder / "weak", ratios=[ratio]).save(folder / "p.json")
+        return jobs("banks: [{path: a, truth: ~, population: p.json}]\ngrid: null", folder)[0].name
+
+    first = name(tmp_path, pair[0], 0.2)
+    assert first == name(tmp_path / "moved", pair[0], 0.2)
+    assert first not in (name(tmp_path, pair[0], 0.3), name(tmp_path, pair[1], 0.2))
 
 
 def test_a_mapping_in_the_grid_sets_several_options_and_paths_follow_the_file(tmp_path):

@@ -1,5 +1,9 @@
-import pytest
+import json
 
+import pytest
+from typer.testing import CliRunner
+
+from cluster.cli import app
 from simulee import Bound, SimuleeError
 from simulee.students.prompts import digest
 from tests.engine.test_student_mode import hal
@@ -23,3 +27,26 @@ def test_an_activated_adapter_loses_nothing_and_an_ordinary_one_does_not_get_awa
     with pytest.raises(SimuleeError, match="no item with options"):
         (tmp_path / "open.csv").write_text("question,answer\nWhy?,Because")
         audit(models, original, [str(tmp_path / "open.csv")], None, "float32")
+
+
+def test_the_command_finds_the_base_and_runs_a_task_file_of_the_harness(tmp_path):
+    rows = [{"text": f"Is {n} big?", "options": ["yes", "no"], "key": n % 2} for n in range(6)]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    task = {
+        "task": "sizes",
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": str(tmp_path / "rows.jsonl"), "cache_dir": str(tmp_path)},
+        "test_split": "train",
+        "output_type": "multiple_choice",
+        "doc_to_text": "text",
+        "doc_to_choice": "options",
+        "doc_to_target": "key",
+        "metric_list": [{"metric": "acc"}],
+    }
+    (tmp_path / "sizes.yaml").write_text(json.dumps(task))
+    arguments = ["audit", str(hal(tmp_path / "a")[1].adapter), "--json"]
+    done = CliRunner().invoke(
+        app, [*arguments, "--tasks", str(tmp_path / "sizes.yaml")], catch_exceptions=False
+    )
+    (loss,) = json.loads(done.stdout)["losses"]
+    assert (loss["task"], loss["questions"], loss["loss"]) == ("sizes", 6, 0)

@@ -25,7 +25,8 @@ def standings(
         return np.searchsorted(ratios, curve.ratios[curve.nearest(targets)])
 
     chosen = choose(np.full(len(items), True))
-    figures = [targets, np.nanmean(expected, axis=0)[chosen]]
+    scored = (~np.isnan(expected)).sum(axis=0)
+    figures = [np.array(targets), np.nanmean(expected, axis=0)[chosen], scored[chosen]]
     if len(items) >= 2 * FOLDS:
         folds = deal(families_of(items, None)[0], FOLDS)
         count, total, squares = np.sum([powers[:, f].sum(1)[:, choose(~f)] for f in folds], axis=0)
@@ -33,5 +34,5 @@ def standings(
         error = np.sqrt((squares - count * mean**2).clip(0) / spare / count.clip(1))
         margin = stats.t.ppf(0.975, spare) * error
         figures += [mean, (mean - margin).clip(0), (mean + margin).clip(max=1)]
-    rows = np.transpose(figures).tolist()
+    rows = zip(*(column.tolist() for column in figures), strict=True)
     return [(float(ratios[n]), Standing(*row)) for n, row in zip(chosen, rows, strict=True)]

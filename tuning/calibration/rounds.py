@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,10 +15,10 @@ from simulee.errors import SimuleeError
 from simulee.folders import Folder
 from simulee.items import Bank
 from simulee.models.bound import Bound, Located
-from simulee.runs import RunFolder
 from simulee.runs.shelf import Shelf
 from simulee.simulation import Launcher, sit
 from simulee.students.population import Population
+from simulee.students.prompts import digest
 from tuning.calibration.inference import Inferring
 
 Ratios = tuple[float, ...]
@@ -30,6 +29,7 @@ class SearchFolder(Folder):
 
     @property
     def rounds(self) -> list[Ratios]:
+        """Those that are finished. The same command asks for an unfinished one again."""
         return [tuple(ratios) for ratios in self.record.get("rounds", [])]
 
 
@@ -59,28 +59,29 @@ class Rounds:
         return np.array([column.mean() for column in columns], float).tolist()
 
     def _sit(self, ratios: Ratios) -> None:
-        self.folder.update(rounds=list(dict.fromkeys([*self.folder.rounds, ratios])))
+        self.folder.update()  # first, so that the folder is known for a search
         population = replace(self.population, students=tuple(map(self.student, ratios)))
-        place = self._place(self.folder.rounds.index(ratios))
-        first = RunFolder(self._place(0)).record
-        # Every round runs on the first one's precision and model revisions.
-        dtype = self.dtype if not self._earlier else first["dtype"]
+        begun = self.folder.record  # every round keeps the first's precision and revisions
         with sit(
-            *(self.bank, population, place, self._inferring),
+            *(self.bank, population, self.folder.path / f"round-{digest(ratios)[:8]}"),
+            launch=self._inferring,
             scorer=self.scorer,
-            dtype=dtype,
-            pinned=first.get("revisions"),
+            dtype=begun["dtype"] if self._earlier else self.dtype,
+            pinned=begun.get("revisions"),
         ) as sat:
             responses = response_frame(population, sat.needs.met(sat.items, Glimpses()))
-            self._earlier.append((population.students, sat.needs.folder.replies))
+            run = sat.needs.folder
         table = responses["expected"].to_numpy().reshape(len(self.bank), len(ratios))
         self.expected |= dict(zip(ratios, table.T, strict=True))
         if not self.scored_items:
             why = responses["error"].drop_nulls().first() or "no answer could be read"
             raise SimuleeError(f"no item was scored: {why!s}.")
-
-    def _place(self, number: int) -> Path:
-        return self.folder.path / f"round-{number + 1}"
+        self._earlier.append((population.students, run.replies))
+        self.folder.update(
+            rounds=list(dict.fromkeys([*self.folder.rounds, ratios])),
+            dtype=run.record["dtype"],
+            revisions=run.record["revisions"],
+        )
 
     @contextmanager
     def _inferring(

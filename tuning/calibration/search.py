@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from simulee.engine.hardware import Precision
 from simulee.errors import SimuleeError
+from simulee.models.bound import Bound
+from simulee.models.sources import is_own
 from simulee.report.curve import curve_picture
 from simulee.runs.spreadsheet import to_csv
 from simulee.stores import remove_folder, send_folder
@@ -54,7 +57,10 @@ def search(rounds: Rounds, targets: Targets, grid: int | None, cluster: Cluster)
     )
     name, items = rounds.bank.path.name if rounds.bank.path else "", rounds.scored_items
     calibration = Calibration(name, items, {name: figures for name, (_, figures) in found.items()})
-    population = replace(rounds.population, students=students, calibration=calibration)
+    upper, lower = (_pinned(b, rounds) for b in (rounds.population.upper, rounds.population.lower))
+    population = replace(
+        rounds.population, upper=upper, lower=lower, students=students, calibration=calibration
+    )
     _draw(rounds, curve, population)
     return Outcome(population, curve, curves.tolerance(items))
 
@@ -67,6 +73,7 @@ def check_hit(outcome: Outcome, grid: int | None) -> None:
     between = sorted({s.target for s in outcome.missed} - set(beyond))
     if beyond:
         remedies = {
+            "Without --grid, the search tries ratios that it leaves out.": bool(grid),
             "To go lower, use a weaker --lower (see `train lower`), a --temperature above 0, or "
             "--no-working.": beyond[0] < low,
             "To go higher, use a stronger --upper or more --max-tokens.": beyond[-1] > high,
@@ -84,14 +91,16 @@ def check_hit(outcome: Outcome, grid: int | None) -> None:
         return
     raise SimuleeError(
         f"{cause} The search is kept, so other targets cost little, and --nearest takes the "
-        "closest ratios at no cost."
+        "closest ratios."
     )
 
 
 def _explore(rounds: Rounds, first: Ratios, targets: list[float], cluster: Cluster) -> None:
     def measure(ratios: list[float]) -> list[dict[str, float]]:
         accuracies = rounds.measure(tuple(ratios))
-        tolerance = curves.tolerance(rounds.scored_items) - 1e-5  # a fresh run rounds otherwise
+        # Short of what is allowed, as a fresh run rounds otherwise, and in bfloat16 by more.
+        margin = 0.999 if rounds.folder.record["dtype"] == Precision.FLOAT32 else 0.5
+        tolerance = curves.tolerance(rounds.scored_items) * margin
         points = zip(ratios, accuracies, strict=True)
         return [{"ratio": r, "accuracy": a, "tolerance": tolerance} for r, a in points]
 
@@ -107,6 +116,13 @@ def _explore(rounds: Rounds, first: Ratios, targets: list[float], cluster: Clust
         remove_folder(experiment)  # the stored rounds are trials again, so that it stays whole
         run_trials(Bracketing([*stored, new] if new else stored, targets), measure, experiment)
         send_folder(experiment)
+
+
+def _pinned(bound: Bound, rounds: Rounds) -> Bound:
+    """An update on the hub must not undo the calibration."""
+    if is_own(bound.model):
+        return bound
+    return replace(bound, revision=rounds.folder.record["revisions"][bound.model])
 
 
 def _draw(rounds: Rounds, curve: curves.Curve, population: Population) -> None:

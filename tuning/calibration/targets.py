@@ -1,5 +1,6 @@
 """The accuracies asked for, by student: from a list, or from a real class's scores."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,22 +8,27 @@ from statistics import fmean
 
 from simulee.errors import SimuleeError
 from simulee.students.population import MAX_STUDENTS
-from simulee.tables import Record, parse_number, read_records
+from simulee.tables import BLANK, Record, parse_number, read_records
 
 Targets = dict[str, float]
 
-_IDS = ("student", "student_id", "id", "name", "student_name", "pupil", "candidate")
+_IDS = ("student", "student_id", "id", "name", "student_name", "full_name", "pupil", "candidate")
 _PERCENTS = ("percent", "percentage", "%", "score_%", "score_(%)")
-_SCORES = ("accuracy", "p_correct", *_PERCENTS, "score", "total", "total_score", "mark", "marks")
+_SHARES = ("accuracy", "p_correct", *_PERCENTS)
+_MARKS = ("score", "total_score", "mark", "marks", "points", "correct", "total")
 _MOSTS = ("out_of", "max", "maximum", "max_score", "possible", "points_possible")
-_ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—", "absent", "abs"}
-_SUMMARIES = {"average", "mean", "median", "total", "class average"}
+_ABSENT = {*BLANK, "absent", "abs"}
+_SUMMARY = re.compile(
+    r"((class|overall|group) )?(average|avg|mean|median|totals?|sd|std\.? ?dev\w*"
+    r"|standard deviation|points possible|maximum|minimum|highest|lowest)"
+)
 
 
 @dataclass(frozen=True)
 class Scores:
     shares: Targets
-    absent: int  # rows with no score
+    column: str
+    left_out: int  # rows
 
 
 def listed(text: str) -> Targets:
@@ -41,38 +47,36 @@ def listed(text: str) -> Targets:
 
 def read_scores(path: Path, out_of: float | None = None) -> Scores:
     """A row a student. Bare marks are never taken for percentages: both are common."""
-    records = read_records(path, (*_IDS, *_SCORES, *_MOSTS))
-    columns = {name for record in records for name in record.fields}
-    who, what, most = (next((n for n in ns if n in columns), "") for ns in (_IDS, _SCORES, _MOSTS))
+    records = read_records(path, (*_IDS, *_SHARES, *_MARKS, *_MOSTS))
+    rows, columns = _students(records), {name for record in records for name in record.fields}
+    scores = (*_MARKS, *_SHARES) if out_of else (*_SHARES, *_MARKS)
+    who, what, most = (next((n for n in ns if n in columns), "") for ns in (_IDS, scores, _MOSTS))
     if not what:
         raise SimuleeError(
             f"{path} has no column of scores. Name it score, and give each student a row."
         )
+    rows = [row for row in rows if _cell(row, what).casefold() not in _ABSENT]
+    if what != "total" and len({_cell(row, "total") for row in rows}) == 1:
+        most = most or "total"  # as in "marks 5, total 20"
     shares: Targets = {}
-    absent = 0
-    for number, record in enumerate(records, 1):
-        name, score = _cell(record, who), _cell(record, what)
-        if name.casefold() in _SUMMARIES:
-            continue
-        if score.casefold() in _ABSENT:
-            absent += 1
-            continue
-        if who and not name:
-            raise SimuleeError(f"{path}, {record.where}: a score has no {who}. Add it, or drop it.")
-        if name in shares:
-            raise SimuleeError(
-                f"{path}, {record.where}: {name!r:.40} has a second score. Give each student one."
-            )
-        usual = "100" if what in _PERCENTS else _cell(record, most) or "1"
+    for number, row in enumerate(rows, 1):
+        name = _cell(row, who) if who else f"s{number}"
+        if not name or name in shares:
+            fault = f"{name!r:.40} has a second score" if name else f"a score has no {who}"
+            raise SimuleeError(f"{path}, {row.where}: {fault}. Give each student one row.")
+        usual = "100" if what in _PERCENTS else what in _MARKS and _cell(row, most)
         try:
-            shares[name or f"s{number}"] = _share(score, str(out_of or usual))
+            shares[name] = _share(_cell(row, what), str(out_of or usual or 1))
         except ValueError as error:
-            raise SimuleeError(f"{path}, {record.where}: {error}.") from None
+            raise SimuleeError(f"{path}, {row.where}: {error}.") from None
     if not shares:
         raise SimuleeError(f"{path} has no scores. Give each student a row with one.")
-    if what in _PERCENTS and not out_of and 0 < max(shares.values()) <= 0.01:
-        shares = {name: share * 100 for name, share in shares.items()}  # a workbook's 45% is 0.45
-    return Scores(shares, absent)
+    # A workbook holds 45% as 0.45, whatever the column is said to be out of.
+    if all(re.fullmatch(r"0?[.,]\d+|[01]([.,]0+)?", _cell(row, what)) for row in rows):
+        bare = [parse_number(_cell(row, what)) for row in rows]
+        if any(number % 1 for number in bare):
+            shares = dict(zip(shares, bare, strict=True))
+    return Scores(shares, what, len(records) - len(rows))
 
 
 def of_class(shares: Targets, groups: int | None) -> Targets:
@@ -86,8 +90,19 @@ def of_class(shares: Targets, groups: int | None) -> Targets:
     return _named(means, "group")
 
 
+def _students(records: list[Record]) -> list[Record]:
+    """Without rows such as the class's average. Max is a pupil, unless there is a Min too."""
+    cells = [{_cell(row, name).casefold().rstrip(":") for name in row.fields} for row in records]
+    extremes = {"max", "min"} if {"max", "min"} <= set().union(*cells) else set()
+    return [
+        row
+        for row, its in zip(records, cells, strict=True)
+        if not (its & extremes or any(map(_SUMMARY.fullmatch, its)))
+    ]
+
+
 def _share(score: str, most: str) -> float:
-    if "/" in score:
+    if "/" in score and not score.startswith("#"):  # not a workbook's #DIV/0!
         score, _, most = score.partition("/")
     whole = 1 if score.endswith("%") else parse_number(most)
     if not 0 <= (mark := parse_number(score)) <= whole or not whole:

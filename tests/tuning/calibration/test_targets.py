@@ -26,12 +26,18 @@ def test_other_targets_are_refused(text):
         ("id,mark\nann,5/20\nraj,8/10\nlee,", None),
         ("id,total,Out of\nann,5,20\nraj,8,10\nlee,,20", None),
         ("id,total\nann,5\nraj,16\nlee,", 20),
+        ("Name,Marks,Total\nann,5,20\nraj,16,20", None),
+        ("Name,Correct,Total\nann,5,20\nraj,16,20", 20),
+        ("name,score,percent\nann,5,0.25\nraj,16,0.8", 20),
+        ("name,score,percent\nann,5,25\nraj,16,80", 20),
+        ("name,score\nann,0.25\nraj,0.8", 100),
+        ("Full name,Score\nPoints Possible,20\nann,5\nraj,16\nMax,16\nMin:,5\nSD,7", 20),
     ],
 )
 def test_scores_as_people_save_them(content, out_of, tmp_path):
     (tmp_path / "class.csv").write_text(content)
     scores = read_scores(tmp_path / "class.csv", out_of)
-    assert (scores.shares, scores.absent) == (pytest.approx({"ann": 0.25, "raj": 0.8}), 1)
+    assert scores.shares == pytest.approx({"ann": 0.25, "raj": 0.8})
 
 
 @pytest.mark.parametrize(
@@ -49,6 +55,12 @@ def test_doubtful_scores_are_refused(content, message, tmp_path):
     (tmp_path / "class.csv").write_text(content)
     with pytest.raises(SimuleeError, match=message):
         read_scores(tmp_path / "class.csv")
+
+
+def test_max_can_be_a_pupil(tmp_path):
+    (tmp_path / "class.csv").write_text("name,score\nMax,0.5\nann,absent\nOverall average,0.5")
+    scores = read_scores(tmp_path / "class.csv")
+    assert (scores.shares, scores.left_out) == ({"Max": 0.5}, 2)
 
 
 def test_groups_are_equal_and_ranked():

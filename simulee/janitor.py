@@ -1,4 +1,4 @@
-"""Clears up after embedded Ray however the command ends, `kill -9` included.
+"""Removes a temporary folder however the command ends, `kill -9` included.
 
 Left alone, Ray's agents outlive a killed command by a minute, and its files stay for good.
 """
