@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("scorer")
     parser.add_argument("answers", type=Path)
     parser.add_argument("bank")
-    parser.add_argument("--questions", type=int, default=12)
+    parser.add_argument("--questions", type=int, default=8)
     parser.add_argument("--each", type=int, default=5)
     given = parser.parse_args()
     bank = read_bank(given.bank, ignore_media=True)

@@ -10,7 +10,8 @@ from cluster.runtime import ALWAYS, EMBEDDED
 # Ray reads these on import, which test modules do before any fixture runs.
 os.environ.update(ALWAYS | {name: v for name, v in EMBEDDED.items() if name.startswith("RAY")})
 os.environ.pop("RAY_ADDRESS", None)
-os.environ["OMP_NUM_THREADS"] = "1"  # two files run at once, and spare threads would only spin
+# Two files run at once, and spare threads would only spin.
+os.environ.update(OMP_NUM_THREADS="1", OMP_WAIT_POLICY="passive")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import subprocess
 import sys
 from http.client import HTTPConnection
@@ -27,7 +28,12 @@ from tests.engine.helpers import ask
 from tests.waiting import until
 
 ROOT, SECRET = Path(__file__).parents[2], "zebraquartz"
-LOOPBACK = {"node_ip_address": "127.0.0.1", "object_store_memory": 2**27}
+
+
+def node():
+    """Its agent takes jobs, and would otherwise share one port with every other Ray's."""
+    agent = {"dashboard_agent_listen_port": free_ports(1)[0]}
+    return {"node_ip_address": "127.0.0.1", "object_store_memory": 2**27, **agent}
 
 
 class Nodes:
@@ -36,15 +42,15 @@ class Nodes:
     def __init__(self, folder):
         self.folder, (self.port,) = folder, free_ports(1)
         head = {"num_cpus": 0, "include_dashboard": True, "dashboard_port": self.port}
-        quick = {"health_check_period_ms": 500, "health_check_failure_threshold": 3}
+        quick = {"health_check_period_ms": 1000, "health_check_failure_threshold": 3}
         with starting_in(folder):
             self.cluster = Cluster(shutdown_at_exit=False)
-            self.cluster.add_node(_system_config=quick, **head, **LOOPBACK)
+            self.cluster.add_node(_system_config=quick, **head, **node())
         ray.init(self.cluster.address, logging_level=logging.ERROR, log_to_driver=False)
 
     def add(self):
         with starting_in(self.folder):
-            self.cluster.add_node(num_cpus=1, num_gpus=1, **LOOPBACK)
+            self.cluster.add_node(num_cpus=1, num_gpus=1, **node())
 
     def actors(self, name):
         """The process and node of each that is alive."""
@@ -73,6 +79,8 @@ def nodes(bucket):
         try:
             nodes.add()
             nodes.add()
+            agent = "127.0.0.1", nodes.cluster.head_node._ray_params.dashboard_agent_listen_port
+            until(lambda: socket.socket().connect_ex(agent) == 0)
             yield nodes
         finally:
             ray.shutdown()

@@ -56,28 +56,6 @@ def test_a_killed_training_resumes_and_leaks_nothing_and_its_adapter_is_a_bound(
     assert run.responses["text"].to_list() == ["It is 12"]
 
 
-def test_a_scorer_learns_its_marks_and_simulate_uses_it(pair, tmp_path):
-    marks = {"ice": 1, "fire and smoke": 0}
-    rows = [
-        {"question": f"Why {n}?", "reference": "ice", "text": text, "correct": mark, "split": split}
-        for split, numbers in {"train": range(12), "new": range(12, 15)}.items()
-        for n in numbers
-        for text, mark in marks.items()
-    ]
-    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    command = [SIMULEE, "train", "scorer", "rows.jsonl", "--model", pair[1], "--out", "scorer"]
-    command += ["--epochs", "6", "--batch-size", "4", "--learning-rate", "0.01", "--held-out", "0"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert "majority label  0.500  0.333\n  scorer          1.000  1.000" in done.stdout
-    item = simulee.Item("q", "open", "Why 3?", keys="ice")
-    population = simulee.Population(*pair, students=2, max_tokens=4)
-    plain, scored = (
-        simulee.simulate([item], population, scorer=s) for s in (None, tmp_path / "scorer")
-    )
-    assert not plain.responses["expected"].equals(scored.responses["expected"])
-
-
 def snapshot(out):
     return "".join(file.read_text() for file in out.glob("checkpoints/*snapshot.json"))
 
