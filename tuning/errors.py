@@ -42,7 +42,8 @@ _DEFINITIONS = {
     "skill or a strategy badly.",
 }
 _SHOWN = (
-    "What is 1/2 + 1/3?\nA. 5/6\nB. 2/5\nC. 1/3\nStyle sample: it is 5/6.\nThe student answers {}",
+    "What is 1/2 + 1/3?\nA. 5/6\nB. 2/5\nC. 1/3\nRight answer: A. 5/6\n"
+    "Style sample: it is 5/6.\nThe student answers {}",
     "A pond has 40 fish and gains 25%. How many has it now?\nRight answer: 50\n"
     "Style sample: 40 x 25 = 100, so 100 fish.",
 )
@@ -50,7 +51,7 @@ _EXAMPLES = {
     Kind.CONCEPTUAL: (
         (
             _SHOWN[0].format("B. 2/5"),
-            "to get 2/5, treats tops and bottoms as separate numbers.\n"
+            "treats tops and bottoms as separate numbers.\n"
             "Working: 1 + 1 = 2 and 2 + 3 = 5, so 2/5.\nAnswer: B",
         ),
         (_SHOWN[1], "reads 25% as 25 fish.\nWorking: 40 + 25 = 65, so 65 fish.\nAnswer: 65"),
@@ -58,8 +59,7 @@ _EXAMPLES = {
     Kind.PROCEDURAL: (
         (
             _SHOWN[0].format("C. 1/3"),
-            "to get 1/3, changes the bottoms but not the tops.\n"
-            "Working: 1/6 + 1/6 = 2/6, so 1/3.\nAnswer: C",
+            "changes the bottoms but not the tops.\nWorking: 1/6 + 1/6 = 2/6, so 1/3.\nAnswer: C",
         ),
         (_SHOWN[1], "stops after finding the gain.\nWorking: 40 / 4 = 10, so 10 fish.\nAnswer: 10"),
     ),
@@ -87,10 +87,9 @@ class Brief:
 
     def request(self, style: str) -> Request:
         item, options = self.item, dict(zip(self.item.letters, self.item.options, strict=True))
+        right = " or ".join(f"{k}. {options[k]}" if options else k for k in item.keys)
         lines = [item.question, *(f"{letter}. {text}" for letter, text in options.items())]
-        # A small generator that is shown the key drifts back to it. A target needs none.
-        lines += [] if options else [f"Right answer: {' or '.join(item.keys)}"]
-        lines += [f"Style sample: {' '.join(style.split())}"]
+        lines += [f"Right answer: {right}", f"Style sample: {' '.join(style.split())}"]
         lines += [f"The student answers {self.target}. {options[self.target]}"] if options else []
         lines += [f"The cause: {self.misconception}"] if self.misconception else []
         messages = [Message("system", _INSTRUCTIONS.format(definition=_DEFINITIONS[self.kind]))]
@@ -98,8 +97,7 @@ class Brief:
             messages += [Message("user", asked), Message("assistant", f"Error: {written}")]
         prompt = (*messages, Message("user", "\n".join(lines)))
         key = digest(content_key(item), item.keys, self.kind, self.target, self.misconception)
-        opening = f"Error: to get {options[self.target]}," if options else "Error:"
-        return Request(key, (prompt,), (GENERATOR,), _MAX_TOKENS, opening=opening)
+        return Request(key, (prompt,), (GENERATOR,), _MAX_TOKENS, opening="Error:")
 
     def read(self, reply: Reply) -> dict[str, Any]:
         """A row of errors.jsonl. An open item's has still to be marked."""

@@ -1,6 +1,7 @@
 """A LoRA adapter learning under DeepSpeed ZeRO, on one of the workers."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,11 @@ import torch
 import torch.distributed as dist
 import torch.nn.functional as F
 from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import LoraLayer
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 from transformers import AutoModelForCausalLM
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from simulee.engine.bounds import load_tokenizer, loading
 from simulee.engine.hardware import Hardware
@@ -34,6 +38,9 @@ class Learner:
             self._tokenizer = load_tokenizer(base)
             self._model = adapted(base, self._tokenizer, recipe, hardware.dtype)
         self._opener = (self._model.active_peft_config.alora_invocation_tokens or [None])[0]
+        self._offsets: dict[str, list[int]] = {}  # where the current row's student mode begins
+        if recipe.settings.zero == 2:  # stage 3 lets go of the weights that a replay would need
+            self._replay_long_rows()
         self._trained = {n: p for n, p in self._model.named_parameters() if p.requires_grad}
         settings = {
             "train_micro_batch_size_per_gpu": 1,
@@ -87,6 +94,23 @@ class Learner:
             if self._model.active_peft_config.trainable_token_indices:
                 self._tokenizer.save_pretrained(folder)
 
+    def _replay_long_rows(self) -> None:
+        """Work their layers out again on the way back, as keeping it all would fill the memory."""
+
+        def run(forward: Any, states: Tensor, *more: Any, **named: Any) -> Any:
+            if states.shape[1] <= 2 * self._budget:
+                return forward(states, *more, **named)
+            return checkpoint(partial(forward, **named), states, *more, use_reentrant=False)
+
+        for layer in self._model.modules():
+            if isinstance(layer, GradientCheckpointingLayer):
+                layer.forward = partial(run, layer.forward)
+            elif isinstance(layer, LoraLayer) and isinstance(layer, torch.nn.Module):
+                # PEFT's own hook is gone by then.
+                layer.register_forward_pre_hook(
+                    lambda _, given, named: (given, named | self._offsets), with_kwargs=True
+                )
+
     def _rows(self, batch: Sequence[Encoded]) -> list[tuple[list[Encoded], float]]:
         """This worker's, each with the weight that makes the sum of losses the batch's mean."""
         shares = deal(batch, dist.get_world_size(), self._budget)
@@ -96,14 +120,14 @@ class Learner:
 
     def _loss(self, examples: list[Encoded]) -> Tensor:
         row = lay_out(examples, None if examples is _IDLE else self._opener, self._engine.device)
-        offsets = {} if self._opener is None else {"alora_offsets": [row.active]}
+        self._offsets = {} if self._opener is None else {"alora_offsets": [row.active]}
         logits = self._engine(
             input_ids=row.tokens,
             position_ids=row.positions,
             attention_mask=row.visible,
             logits_to_keep=row.askers,
             use_cache=False,
-            **offsets,
+            **self._offsets,
         ).logits[0]
         return F.cross_entropy(logits.float(), row.labels, reduction="sum")
 
