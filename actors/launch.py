@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from actors.nodes import worker_hardware
-from actors.placement import Placement, count_gpus, plan, resolve, spare
+from actors.placement import Placement, Seats, count_gpus, plan, resolve, spare
 from actors.pool import Pool
 from simulee.engine.hardware import Hardware
 from simulee.models.bound import Located
@@ -21,6 +21,24 @@ def open_pool(
     embedded: bool = True,
 ) -> Iterator[tuple[Pool, Hardware]]:
     """A loaded pool on the Ray that this process has started or joined."""
+    seats, more, hardware = seat_pairs(upper, lower, dtype, placement, pairs, embedded)
+    pool = Pool(seats, upper, lower, hardware.dtype, more, pairs)
+    try:
+        pool.wait_until_loaded()
+        yield pool, hardware
+    finally:
+        pool.close()
+
+
+def seat_pairs(
+    upper: Located,
+    lower: Located,
+    dtype: str,
+    placement: Placement,
+    pairs: int | None,
+    embedded: bool,
+) -> tuple[list[Seats], Seats | None, Hardware]:
+    """The pairs that fit now, and one for a node that may join."""
     nodes, hardware, free = worker_hardware(dtype, embedded)
     split = resolve(placement, nodes) is Placement.SPLIT
     apart = split and hardware.device == "cuda" and count_gpus(nodes) > 1
@@ -34,9 +52,4 @@ def open_pool(
     sharing = max(1, min(sharing, free // needed_bytes([lower], hardware)))
     seats = plan(nodes, placement, needed_bytes(both, hardware), sharing, pairs)
     more = None if embedded else spare(seats, [needed_bytes([b], hardware) for b in both])
-    pool = Pool(seats, upper, lower, hardware.dtype, more, pairs)
-    try:
-        pool.wait_until_loaded()
-        yield pool, hardware
-    finally:
-        pool.close()
+    return seats, more, hardware

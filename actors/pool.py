@@ -20,6 +20,7 @@ from simulee.models.bound import Located
 GROW_AFTER = 5  # seconds of backlog, after which more pairs are asked for
 SUSPECT_AFTER = 2  # deaths, after which a request is run alone to see if it is the cause
 GUILTY_AFTER = 4  # so twice alone, as one death may be a lost node's doing
+GUILTY = "it stops any worker that it runs on"
 PATIENCE = 6  # deaths for each pair with nothing finished in between
 
 
@@ -41,11 +42,12 @@ class Pool:
         self._suspects: deque[Request] = deque()
         self._deaths: Counter[str] = Counter()
         self._deaths_in_a_row = 0
+        self._wanted = QUEUE * len(self.pairs)  # requests to keep at hand
         self._last_placed = self._kept_up = time.monotonic()
 
     @property
     def has_room(self) -> bool:
-        return len(self._queue) < QUEUE * len(self.pairs)
+        return len(self._queue) < self._wanted
 
     @property
     def underway(self) -> float:
@@ -65,6 +67,7 @@ class Pool:
         answered, _ = ray.wait(list(calls), num_returns=len(calls), timeout=0)
         results = [result for call in answered for result in self._receive(calls[call])]
         self._deal()  # at once, so that no pair idles while the caller stores these
+        self._wanted = sum(max(QUEUE, p.report.room if p.report else 0) for p in self.pairs)
         return results
 
     def wait_until_loaded(self) -> None:
@@ -158,10 +161,7 @@ class Pool:
         self._deaths.update(pair.held.keys())
         if len(pair.held) == 1 and self._deaths[next(iter(pair.held))] >= GUILTY_AFTER:
             self._deaths_in_a_row = 0
-            return [
-                Result(key, [], [], f"it stops any worker that it runs on ({cause})")
-                for key in pair.held
-            ]
+            return [Result(key, [], [], f"{GUILTY} ({cause})") for key in pair.held]
         for key, request in reversed(pair.held.items()):
             (self._suspects if self._deaths[key] >= SUSPECT_AFTER else self._queue).appendleft(
                 request

@@ -1,10 +1,12 @@
 """The actors. They import torch when they load, so that the driver never has to."""
 
+import gc
 import os
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ import psutil
 import ray
 
 from actors.placement import Seat
+from simulee.collector import collector_paused
 from simulee.engine.hardware import Hardware, survey
 from simulee.engine.requests import Checkpoint, Request, Result
 from simulee.engine.scheduler import Step
@@ -21,6 +24,8 @@ from simulee.models.memory import free_bytes
 if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
+
+    from simulee.engine.local import LocalEngine
 
 TURN_SECONDS = 0.2  # how long a pair works before it reports back
 
@@ -72,8 +77,23 @@ def set_threads(cpus: float) -> int:
     return torch.get_num_threads()
 
 
+def load_together(upper: Parcel, lower: Parcel, hardware: Hardware) -> "LocalEngine":
+    from simulee.engine.local import LocalEngine
+
+    with tempfile.TemporaryDirectory() as folder:
+        return LocalEngine.load(upper.unpack(Path(folder)), lower.unpack(Path(folder)), hardware)
+
+
+def import_engine() -> None:
+    """A fifth faster than with the collector on, which then never scans those libraries again."""
+    with collector_paused():
+        import_module("simulee.engine.local")
+        gc.freeze()
+
+
 class _Shell:
     def __init__(self, seat: Seat, dtype: str) -> None:
+        import_engine()
         self._threads = set_threads(seat.cpus)
         self._seat, self._hardware = seat, survey(dtype)
 
@@ -137,11 +157,11 @@ class EngineActor(_Shell):
         from simulee.engine.runner import ModelRunner
 
         self._remote, self._seconds = None, 0.0
-        with tempfile.TemporaryDirectory() as folder:
-            first, second = upper.unpack(Path(folder)), lower.unpack(Path(folder))
-            if lower_actor is None:
-                self._engine = LocalEngine.load(first, second, self._hardware)
-            else:
+        if lower_actor is None:
+            self._engine = load_together(upper, lower, self._hardware)
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                first, second = upper.unpack(Path(folder)), lower.unpack(Path(folder))
                 capacity = lower_actor.load.remote(lower)
                 readers = [Reader(first), Reader(second, lower=True)]
                 runner = ModelRunner(Network(first, self._hardware))
@@ -158,7 +178,8 @@ class EngineActor(_Shell):
         while self._engine.busy and time.perf_counter() - began < TURN_SECONDS:
             results += self._engine.collect()
         self._seconds += time.perf_counter() - began
-        return Report(results, self._engine.room, self._engine.underway)
+        # A fast pair needs as many again as it has just finished, or it idles within a turn.
+        return Report(results, self._engine.room + len(results), self._engine.underway)
 
     def seconds(self) -> dict[str, float]:
         return {"steps": self._seconds, "exchange": self._remote.seconds if self._remote else 0.0}

@@ -10,6 +10,7 @@ from cluster.commands.audit import audit
 from cluster.commands.calibrate import calibrate
 from cluster.commands.check import check
 from cluster.commands.evaluate import evaluate
+from cluster.commands.serve import serve
 from cluster.commands.simulate import simulate
 from cluster.commands.sweep import sweep
 from simulee.errors import SimuleeError
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (check, simulate, analyse, evaluate, calibrate, sweep, audit):
+for command in (check, simulate, analyse, evaluate, calibrate, sweep, serve, audit):
     app.command()(command)
 app.add_typer(train.app, name="train")
 

@@ -24,21 +24,20 @@ class Launcher:
     pairs: int | None = None
 
     @property
-    def _cluster(self) -> str | None:
+    def cluster(self) -> str | None:
         return self.address if self.address != "local" else None
 
     @contextmanager
     def ray(self) -> Iterator[bool]:
         """Yields whether it is an embedded one."""
-        with runtime.joined(self._cluster) if self._cluster else runtime.embedded():
-            yield not self._cluster
+        with runtime.joined(self.cluster) if self.cluster else runtime.embedded():
+            yield not self.cluster
 
     @contextmanager
     def pool(
         self, upper: "Located", lower: "Located", dtype: str
     ) -> Iterator[tuple["Engine", Hardware]]:
-        names = " over ".join(dict.fromkeys([upper.bound.model, lower.bound.model]))
-        say(f"Loading {names}{f' on the cluster at {self._cluster}' if self._cluster else ''}...")
+        self.announce(upper, lower)
         with self.ray() as embedded:
             from actors.launch import open_pool
 
@@ -48,6 +47,10 @@ class Launcher:
                 count = f"{len(pairs)} {'pair' if len(pairs) == 1 else 'pairs'}"
                 say(f"Running on {count}, {how}, on {hardware.device} in {hardware.dtype}.")
                 yield opened
+
+    def announce(self, upper: "Located", lower: "Located") -> None:
+        names = " over ".join(dict.fromkeys([upper.bound.model, lower.bound.model]))
+        say(f"Loading {names}{f' on the cluster at {self.cluster}' if self.cluster else ''}...")
 
     @contextmanager
     def model(self, model: "Located", dtype: str) -> Iterator["Engine"]:

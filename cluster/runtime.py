@@ -10,7 +10,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, gist
 from simulee.files import is_uploaded
 from simulee.janitor import WORKPLACE, watched_folder
 
@@ -27,6 +27,14 @@ EMBEDDED = {
     "HF_HUB_OFFLINE": "1",  # for workers: the driver has done any downloading
 }
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+def prepare(embedded: bool) -> None:
+    """Import Ray as it will be needed, for a caller that must import it before starting it."""
+    from huggingface_hub import constants  # noqa: F401  (before it is told to stay offline)
+
+    with _environment(ALWAYS | EMBEDDED if embedded else ALWAYS):
+        import ray  # noqa: F401
 
 
 @contextmanager
@@ -83,9 +91,8 @@ def joined(address: str) -> Iterator[None]:
             if not is_uploaded(home):
                 os.chdir(home)
         except (OSError, OverflowError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            reason = str(error).strip().partition("\n")[0]
             raise SimuleeError(
-                f"cannot join Ray at {address}: {reason}. Give the head node's host and port, "
+                f"cannot join Ray at {address}: {gist(error)}. Give the head node's host and port, "
                 "and its token in RAY_AUTH_TOKEN."
             ) from None
         try:

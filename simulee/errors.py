@@ -3,3 +3,8 @@
 
 class SimuleeError(Exception):
     """Something that the user can put right. The message names the cause and the remedy."""
+
+
+def gist(error: object) -> str:
+    """The first line of a library's error, short enough to quote."""
+    return str(error).strip().partition("\n")[0][:300]

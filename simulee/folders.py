@@ -23,6 +23,7 @@ class Folder:
     RECORD: ClassVar[str]
     KIND: ClassVar[str]  # as in "a run"
     VERSION: ClassVar[int] = 1
+    OPTION: ClassVar[str] = "--out"  # that names it
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -32,7 +33,7 @@ class Folder:
     @contextmanager
     def open(cls, place: Place) -> Iterator[Self]:
         """Take a folder that is new, empty or one of this kind already."""
-        with staged(place, cls.RECORD) as path:
+        with staged(place, cls.RECORD, cls.OPTION) as path:
             lock = cls._claim(path)
             try:
                 for partial in [*path.glob(f"*{PARTIAL}"), *path.glob(f"*/*{PARTIAL}")]:
@@ -48,7 +49,7 @@ class Folder:
             if record["format_version"] == cls.VERSION:
                 return record
         raise SimuleeError(
-            f"{path / cls.RECORD} is not one that this simulee wrote. Choose another --out."
+            f"{path / cls.RECORD} is not one that this simulee wrote. Choose another {cls.OPTION}."
         )
 
     def update(self, **fields: object) -> None:
@@ -72,19 +73,20 @@ class Folder:
     def _claim(cls, path: Path) -> FileLock:
         if is_uploaded(path):
             raise SimuleeError(
-                "a job's own folder is deleted after it. Give --out a path that lasts, such as one "
-                "on a shared disk, or a URI such as s3://bucket/run."
+                f"a job's own folder is deleted after it. Give {cls.OPTION} a path that lasts, "
+                "such as one on a shared disk, or a URI such as s3://bucket/run."
             )
         with writing(path):
             if (path / cls.RECORD).exists():
                 cls.read_record(path)
             elif path.is_file():
-                raise SimuleeError(f"{path} is a file. Give --out a new or empty folder.")
+                raise SimuleeError(f"{path} is a file. Give {cls.OPTION} a new or empty folder.")
             elif any(
                 f.name not in (_LOCK, ".DS_Store") and f.suffix != PARTIAL for f in path.glob("*")
             ):
                 raise SimuleeError(
-                    f"{path} holds files that are not {cls.KIND}. Give --out a new or empty folder."
+                    f"{path} holds files that are not {cls.KIND}. "
+                    f"Give {cls.OPTION} a new or empty folder."
                 )
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.chmod(0o700)
@@ -93,7 +95,8 @@ class Folder:
                 lock.acquire(blocking=False)
             except Timeout:
                 raise SimuleeError(
-                    f"another run is writing to {path}. Wait for it, or choose another --out."
+                    f"another command is writing to {path}. "
+                    f"Wait for it, or choose another {cls.OPTION}."
                 ) from None
         return lock
 

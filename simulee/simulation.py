@@ -20,7 +20,7 @@ from simulee.errors import SimuleeError
 from simulee.items import Bank, Item, ItemType, read_bank
 from simulee.models.bound import Located
 from simulee.models.memory import check_fit, free_bytes, in_one_process
-from simulee.progress import progress_bar
+from simulee.progress import Progress, reporting
 from simulee.publishing import publish, source_of
 from simulee.runs import Run, RunFolder
 from simulee.runs.needs import Needs, Step
@@ -54,16 +54,17 @@ def simulate(
     second_look: bool | None = None,
     limit: int | None = None,
     dtype: str = Precision.AUTO,
-    progress: bool = True,
+    progress: Progress = True,
     launch: Launcher = in_process,
+    bounds: tuple[Located, Located] | None = None,
     began: float | None = None,
 ) -> Run:
     """Have a population sit a bank. With `out`, the run is saved as it goes, and can resume.
 
     `anchors` links difficulty to real students' scale. `scorer` marks open answers in place of
     the upper bound. `second_look` is whether disputed keys are worked out at length: by default,
-    whenever items are sat. `limit` sits only the first items, as a trial. `began` is when the
-    caller's clock started.
+    whenever items are sat. `limit` sits only the first items, as a trial. `bounds` are the
+    population's, if `launch` has them loaded already. `began` is when the caller's clock started.
     """
     began = began or time.time()
     bank, population = as_bank(bank), population or Population()
@@ -79,6 +80,7 @@ def simulate(
             limit=limit,
             dtype=dtype,
             progress=progress,
+            bounds=bounds,
         ) as sat,
     ):
         glimpses, folder = Glimpses(with_states=matched is not None), sat.needs.folder
@@ -110,8 +112,9 @@ def sit(
     second_look: bool | None = False,
     limit: int | None = None,
     dtype: str = Precision.AUTO,
-    progress: bool = True,
+    progress: Progress = True,
     pinned: dict[str, str] | None = None,
+    bounds: tuple[Located, Located] | None = None,
 ) -> Iterator[Sat]:
     """Generate what a run folder lacks, and hold it while it is read. `pinned` has revisions."""
     if limit is not None and limit < 1:
@@ -121,7 +124,7 @@ def sit(
     with ExitStack() as stack:
         path = stack.enter_context(staged(place, RunFolder.RECORD))
         pinned, source = RunFolder.revisions(path) or pinned, source_of(bank)
-        upper, lower = population.upper.locate(pinned), population.lower.locate(pinned)
+        upper, lower = bounds or (population.upper.locate(pinned), population.lower.locate(pinned))
         marker = None if scorer is None else as_bound(scorer).locate()
         revisions = upper.revisions | lower.revisions
         settings = {"population": population.to_json(), "revisions": revisions}
@@ -167,7 +170,7 @@ def _feed(
     unit: str,
     need: Callable[[Item], Step | None],
     engine: Engine,
-    progress: bool,
+    progress: Progress,
 ) -> None:
     """Keep the engine fed, and store each result as it comes."""
     # A type's items share their instructions. Open ones go first, as they come back to be marked.
@@ -175,7 +178,7 @@ def _feed(
     asked: dict[str, tuple[Shelf, list[Item]]] = {}  # twin items share one request
     done = total - len(items)
     shelves: set[Shelf] = set()
-    with progress_bar(total, done, unit, progress and bool(items)) as bar, ExitStack() as ending:
+    with reporting(total, done, unit, bool(items) and progress) as tell, ExitStack() as ending:
         while queue or asked:
             while queue and (engine.has_room or not asked):
                 item = queue.pop()
@@ -197,7 +200,12 @@ def _feed(
                 done += len(twins) - len(unmarked)
             for shelf in shelves:
                 shelf.save(if_due=True)
-            bar.update(max(0, min(done + engine.underway, total) - bar.n))
+            tell(min(done + engine.underway, total))
+
+
+def check_some_answered(run: Run) -> None:
+    if (run.responses["status"] == "failed").all():
+        raise SimuleeError(f"every item failed. The first: {run.items['error'][0]}.")
 
 
 def as_bank(given: Bank | Iterable[Item] | str | PathLike[str]) -> Bank:

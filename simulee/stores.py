@@ -4,6 +4,7 @@ import atexit
 import hashlib
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, gist
 from simulee.files import MIRRORS, write_atomically
 from simulee.janitor import watched_folder
 
@@ -89,15 +90,19 @@ def is_uri(place: Place) -> bool:
     return "://" in str(place)
 
 
+def absolute(place: Place) -> str:
+    return str(place if is_uri(place) else Path(place).expanduser().absolute())
+
+
 @contextmanager
-def staged(place: Place, record: str) -> Iterator[Path]:
+def staged(place: Place, record: str, option: str = "--out") -> Iterator[Path]:
     """A local folder for `place`. A store's must be empty, or hold a file named `record`."""
     if not is_uri(place):
         yield Path(place).expanduser().absolute()
         return
     stored = Stored.at(place)
     if not (stored / record).files() and stored.files():
-        raise SimuleeError(f"{place} holds other files. Give --out a new or empty place.")
+        raise SimuleeError(f"{place} holds other files. Give {option} a new or empty place.")
     with watched_folder() as folder:
         (local := folder / "copy").mkdir(mode=0o700)
         stored.copy_to(local)
@@ -116,9 +121,12 @@ def fetched(place: Place) -> Path:
         return Path(place).expanduser()
     stored = Stored.at(place)
     state = hashlib.sha256(repr((place, stored.entries())).encode()).hexdigest()
-    if not (local := _downloads() / state / PurePosixPath(stored.path).name).exists():
-        stored.copy_to(local)
-    return local
+    name, whole = PurePosixPath(stored.path).name, _downloads() / state
+    if not whole.exists():  # it gets its name last, so that a broken download is never reused
+        partial = Path(tempfile.mkdtemp(dir=_downloads()))
+        stored.copy_to(partial / name)
+        partial.rename(whole)
+    return whole / name
 
 
 @cache
@@ -146,8 +154,7 @@ def _reaching(place: Place) -> Iterator[None]:
     except SimuleeError:
         raise
     except (OSError, NotImplementedError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0][:300]
         raise SimuleeError(
-            f"cannot use {place}: {reason}. Check the address and your credentials, and that the "
-            "bucket exists."
+            f"cannot use {place}: {gist(error)}. Check the address and your credentials, and that "
+            "the bucket exists."
         ) from None

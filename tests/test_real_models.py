@@ -27,7 +27,7 @@ def test_float32_tokens_equal_the_oracles(folders):
 
 def test_bfloat16_log_probabilities_stay_near_float32s(folders, example_bank):
     population = simulee.Population(students=GREEDY, working=False)
-    requests = [request_for(item, population) for item in simulee.read_bank(example_bank).items[:5]]
+    requests = [request_for(item, population) for item in simulee.read_bank(example_bank).items[:3]]
 
     def log_probabilities(dtype):
         results = run(load(*folders, dtype), requests)

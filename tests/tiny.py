@@ -82,7 +82,16 @@ def sentencepiece(size=200):
     return _wrap(backend, NO_SYSTEM_ROLE)
 
 
-def save(folder, kind="llama", tokenizer=None, seed=0, spare=0, stored=torch.float32, **settings):
+def save(
+    folder,
+    kind="llama",
+    tokenizer=None,
+    seed=0,
+    spare=0,
+    stored=torch.float32,
+    ending=2,
+    **settings,
+):
     """`spare` pads the output layer beyond the real tokens."""
     tokenizer = tokenizer or byte_level()
     shape = {
@@ -101,7 +110,9 @@ def save(folder, kind="llama", tokenizer=None, seed=0, spare=0, stored=torch.flo
     }
     torch.manual_seed(seed)
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **shape | settings))
-    model.get_output_embeddings().weight.data[2:4] *= 2  # so that some replies end by themselves
+    model.get_output_embeddings().weight.data[2:4] *= (
+        ending  # so that some replies end by themselves
+    )
     model.to(stored).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, gist
 from simulee.items import Item, read_bank
 from simulee.models.bound import Located
 
@@ -99,10 +99,9 @@ def _score(
                 bootstrap_iters=0,
             )
         except (OSError, KeyError, ValueError) as error:
-            reason = str(error).strip().partition("\n")[0][:300]
             raise SimuleeError(
-                f"the task {task} could not be run: {reason}. A task given by name needs its data "
-                "from the hub; without a network, give a file."
+                f"the task {task} could not be run: {gist(error)}. A task given by name needs "
+                "its data from the hub; without a network, give a file."
             ) from None
         for part, samples in evaluated["samples"].items():
             for sample in samples:

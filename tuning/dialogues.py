@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from simulee.engine.requests import Message
 from simulee.errors import SimuleeError
+from simulee.students.dialogue import alternating
 from simulee.tables import Record, column_name
 from tuning.recipe import Example
 from tuning.rows import Malformed, read_rows, text_of
@@ -30,7 +30,6 @@ _ROLES = {
     **dict.fromkeys((SYSTEM, "developer"), SYSTEM),
 }
 _TURNS = ("turns", "messages", "conversations")
-_FIRST_WORD = "Begin."  # chat templates want the other side to speak first
 
 
 @dataclass(frozen=True)
@@ -56,13 +55,15 @@ def _turns_of(dialogue: Dialogue, speaker: str) -> Iterator[Example]:
     rules = [t.content for t in dialogue.turns if t.role == SYSTEM and speaker == TUTOR]
     setting = [f"The problem: {dialogue.question}"] if dialogue.question else []
     history = [Message(SYSTEM, "\n\n".join(rules + setting))] if rules + setting else []
-    spoken = (turn for turn in dialogue.turns if turn.role != SYSTEM)
-    for number, (role, same) in enumerate(groupby(spoken, lambda turn: turn.role)):
-        text = "\n".join(turn.content for turn in same)
-        if role == speaker:
-            history += [Message("user", _FIRST_WORD)] if number == 0 else []
-            yield Example(dialogue.where, dialogue.question or dialogue.where, tuple(history), text)
-        history.append(Message("assistant" if role == speaker else "user", text))
+    family = dialogue.question or dialogue.where
+    for turn in alternating(
+        Message("assistant" if turn.role == speaker else "user", turn.content)
+        for turn in dialogue.turns
+        if turn.role != SYSTEM
+    ):
+        if turn.role == "assistant":
+            yield Example(dialogue.where, family, tuple(history), turn.content)
+        history.append(turn)
 
 
 def _dialogue(record: Record) -> Dialogue:

@@ -20,7 +20,7 @@ from ray.util.queue import Queue
 
 from actors.nodes import PLACING_SECONDS, most_gpus, worker_hardware
 from actors.placement import training_seat
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, gist
 from simulee.models.bound import Located
 from simulee.models.memory import check_training_fit
 from simulee.progress import progress_bar
@@ -103,7 +103,7 @@ def _explained(error: TrainingFailedError) -> SimuleeError:
     causes = [*failures, getattr(error, "controller_failure", error)]
     if mistake := next((cause for cause in causes if isinstance(cause, SimuleeError)), None):
         return SimuleeError(str(mistake))
-    reason = f"{type(causes[0]).__name__}: {causes[0]}".strip().partition("\n")[0][:300]
+    reason = gist(f"{type(causes[0]).__name__}: {causes[0]}")
     return SimuleeError(
         f"training stopped ({reason}). If memory is short, lower --max-length or use --zero 3 on "
         "more workers. If they never started, stop other jobs. The same command goes on from the "

@@ -23,6 +23,7 @@ from simulee.errors import SimuleeError
 from simulee.items import Bank
 
 if TYPE_CHECKING:
+    from simulee.analysis.anchors import Anchors
     from simulee.runs import Run
     from simulee.stores import Place
 
@@ -55,14 +56,18 @@ class RunOptions:
 class SimulateOptions(PoolOptions, BankOptions, RunOptions, PopulationOptions):
     """Those of the command, and of a sweep's cell."""
 
+    def anchors_in(self, file: Path) -> "Anchors":
+        from simulee.analysis.anchors import Anchors
+
+        return Anchors(file, self.by, self.topic, self.against, self.higher_is)
+
     def run(self, bank: Bank, out: "Place", launcher: Launcher, began: float | None) -> "Run":
         from simulee import simulation
 
-        link = self.by, self.topic, self.against, self.higher_is
         launcher.placement, launcher.pairs = self.placement, self.pairs
         run = simulation.simulate(
             *(bank, self.chosen(), out),
-            anchors=self.anchors and simulation.Anchors(self.anchors, *link),
+            anchors=self.anchors and self.anchors_in(self.anchors),
             scorer=self.scorer,
             second_look=self.second_look,
             limit=self.limit,
@@ -70,8 +75,7 @@ class SimulateOptions(PoolOptions, BankOptions, RunOptions, PopulationOptions):
             launch=launcher.pool,
             began=began,
         )
-        if (run.responses["status"] == "failed").all():
-            raise SimuleeError(f"every item failed. The first: {run.items['error'][0]}.")
+        simulation.check_some_answered(run)
         return run
 
 

@@ -19,15 +19,15 @@ from cluster.launching import Keeper
 from cluster.sweeping.grid import Cell
 from cluster.terminal import say
 from simulee.analysis import validity
-from simulee.analysis.anchors import NO_GROUPS
-from simulee.analysis.truth import read_truth
+from simulee.analysis.anchors import NO_GROUPS, match
 from simulee.errors import SimuleeError
 from simulee.folders import Folder
 from simulee.items import Bank
 from simulee.models.sources import find, is_own
-from simulee.runs import RunFolder, load_run
+from simulee.runs import Run, RunFolder, load_run
+from simulee.runs.outputs import RESPONSES, read_items, read_record
 from simulee.runs.spreadsheet import to_csv
-from simulee.students.population import as_bound
+from simulee.students.population import Population, as_bound
 from simulee.students.prompts import digest
 
 RESULTS = "results.csv"
@@ -57,10 +57,14 @@ class Job:
         stem = re.sub(r"\W+", "-", Path(cell.bank).stem, flags=re.ASCII).strip("-")[:40]
         return f"{stem or 'bank'}-{digest(cell.bank, settings, self._contents())[:10]}"
 
+    @cached_property
+    def _population(self) -> Population:
+        return self.cell.options.chosen()
+
     def _contents(self) -> object:
         """What is in the files that it names. A retrained adapter makes another cell."""
         with suppress(SimuleeError):
-            population = self.cell.options.chosen()
+            population = self._population
             bounds = population.upper, population.lower
             names = filter(None, (name for b in bounds for name in (b.model, b.adapter)))
             models = [find(name).revision if is_own(name) else name for name in names]
@@ -72,8 +76,7 @@ class Job:
     def models(self) -> str:
         """Cells that agree in this can share a pool."""
         with suppress(SimuleeError):
-            options = self.cell.options
-            population = options.chosen()
+            options, population = self.cell.options, self._population
             return repr((population.upper, population.lower, options.dtype, options.placement))
         return ""
 
@@ -86,13 +89,13 @@ class Job:
         """What can be seen to be wrong without a model is raised."""
         options = self.cell.options
         for file in filter(None, [options.anchors, self._truth]):
-            by = None if options.by == NO_GROUPS else options.by or "grade"
-            read_truth(file, against=options.against, higher_is=options.higher_is, by=by)
-        return {"items": len(self.bank), "class_size": len(options.chosen().students)}
+            match(options.anchors_in(file), self.bank.items)
+        return {"items": len(self.bank), "class_size": len(self._population.students)}
 
     def is_finished(self, folder: SweepFolder) -> bool:
         with suppress(SimuleeError, OSError, pl.exceptions.PolarsError):
-            return load_run(folder.path / self.name).record.get("cell") == self._inputs()
+            read_items(path := folder.path / self.name)  # or its table is written again
+            return (path / RESPONSES).exists() and read_record(path).get("cell") == self._inputs()
         return False
 
     def run(self, folder: SweepFolder, keeper: Keeper) -> None:
@@ -115,8 +118,7 @@ class Job:
         written = sorted(each for each in self.cell.written.items() if each[0] not in _HARDWARE)
         return digest(repr(self.bank.items), scorer, repr(anchors), written)
 
-    def figures(self, folder: SweepFolder) -> Row:
-        run = load_run(folder.path / self.name)
+    def figures(self, run: Run) -> Row:
         accuracy = run.students["accuracy"]
         return {
             **{"items": len(run.items), "class_size": len(accuracy), "accuracy": accuracy.mean()},
@@ -125,12 +127,12 @@ class Job:
             **{"seconds": round(run.record["seconds"]["generate"], 1)},
         }
 
-    def validity(self, folder: SweepFolder) -> Row:
+    def validity(self, run: Run) -> Row:
         if not self._truth:
             return {}
         options = self.cell.options
         found = validity.evaluate(
-            load_run(folder.path / self.name).items,
+            run.items,
             self._truth,
             None if options.by == NO_GROUPS else options.by,
             against=options.against,
@@ -165,8 +167,8 @@ def sweep(jobs: Sequence[Job], folder: SweepFolder, keeper: Keeper) -> pl.DataFr
         try:
             if not done:
                 job.run(folder, keeper)
-            row |= job.figures(folder)
-            row |= job.validity(folder) | {"status": FINISHED}
+            row |= job.figures(run := load_run(folder.path / job.name))
+            row |= job.validity(run) | {"status": FINISHED}
         except Exception as error:  # whatever it is, the other cells go on
             # Only our own messages are known not to quote an item.
             reason = str(error) if isinstance(error, SimuleeError) else type(error).__name__

@@ -30,7 +30,8 @@ class Reader:
         """As a lower bound, a [hal] model replies in student mode."""
         with loading(checkpoint):
             self.tokenizer = load_tokenizer(checkpoint)
-            opens = lower and OPEN in self.tokenizer.get_added_vocab()
+            self.has_modes = OPEN in self.tokenizer.get_added_vocab()
+            opens = lower and self.has_modes
             self.renderer = Renderer(self.tokenizer, checkpoint.prefix or OPEN * opens)
             config = AutoConfig.from_pretrained(checkpoint.model, trust_remote_code=False)
             self.ends = self.renderer.end_of_turn() | _declared_ends(checkpoint.model, config)

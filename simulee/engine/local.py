@@ -1,5 +1,7 @@
 """The engine: each step is scheduled, run on both bounds, mixed and written down."""
 
+from collections.abc import Collection
+
 import torch
 from torch import Tensor
 
@@ -7,7 +9,7 @@ from simulee.engine import mixing
 from simulee.engine.bounds import Reader
 from simulee.engine.hardware import Hardware
 from simulee.engine.network import Network
-from simulee.engine.requests import QUEUE, Checkpoint, Glimpse, Request, Result
+from simulee.engine.requests import QUEUE, Checkpoint, Draft, Glimpse, Request, Result
 from simulee.engine.runner import ModelRunner, Runner
 from simulee.engine.scheduler import Limits, Ready, Scheduler
 from simulee.engine.tree import LOWER, UPPER
@@ -21,7 +23,7 @@ class LocalEngine:
         self, readers: list[Reader], runners: tuple[ModelRunner, Runner], device: str
     ) -> None:
         """The upper bound's reader and runner come first, then the lower bound's."""
-        upper, lower = readers
+        upper, lower = self.readers = readers
         self._upper, self._lower = runners
         self._device, self._bridge = device, None
         if real_tokens(upper.tokenizer) != real_tokens(lower.tokenizer):
@@ -67,6 +69,17 @@ class LocalEngine:
             reason = str(error) if isinstance(error, SimuleeError) else unreadable
             self._writer.finished.append(Result(request.key, [], [], reason))
 
+    def drafts(self, keys: Collection[str]) -> dict[str, Draft]:
+        drafts: dict[str, Draft] = {}
+        for tree in self.scheduler.running:
+            if tree.branches and (key := tree.job.request.key) in keys:
+                drafts.setdefault(key, {}).update(self._writer.draft(tree))
+        return drafts
+
+    def cancel(self, key: str) -> None:
+        self.scheduler.cancel(key)
+        self._writer.finished = [result for result in self._writer.finished if result.key != key]
+
     @torch.inference_mode()
     def collect(self) -> list[Result]:
         """One step."""
@@ -90,10 +103,15 @@ class LocalEngine:
     def _record(self, ready: list[Ready], upper: Tensor, lower: Tensor) -> None:
         writing, nodes = [], []
         for tree, branch, rows in ready:
-            occasion = (tree.job.request.key, branch.prompt, branch.step)
+            request = tree.job.request
+            occasion = (request.draws or request.key, branch.prompt, branch.step)
             # A bound that is not needed has no weight, so any of its rows will do.
             node = mixing.Node(
-                rows.get(UPPER, 0), rows.get(LOWER, 0), tree.students(branch), occasion
+                rows.get(UPPER, 0),
+                rows.get(LOWER, 0),
+                tree.students(branch),
+                occasion,
+                request.top_p,
             )
             if branch.aside:
                 name, options = branch.aside

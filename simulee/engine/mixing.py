@@ -29,6 +29,7 @@ class Node:
     lower_row: int
     students: Sequence[Student]
     occasion: tuple[str, int, int]  # request, prompt and step
+    top_p: float = 1.0
 
 
 Probe = tuple[int, int]  # a node and one of its students, by position
@@ -88,11 +89,24 @@ def _pick(
         rows = torch.tensor([(n.upper_row, n.lower_row) for n, _ in chunk], device=upper.device)
         ratios = upper.new_tensor([[student.ratio] for _, student in chunk])
         logits = mix(upper.index_select(0, rows[:, 0]), lower.index_select(0, rows[:, 1]), ratios)
+        for row, (node, student) in zip(logits, chunk, strict=True):
+            if student.temperature and node.top_p < 1:
+                _keep_nucleus(row, student.temperature, node.top_p)
         if spare := -logits.shape[1] % BLOCK:
             logits = F.pad(logits, (0, spare), value=MASKED)
         blocks = logits.unflatten(1, (-1, BLOCK))  # [probes, blocks, BLOCK]
         tokens += (_sample(blocks, chunk) if chunk[0][1].temperature else _best(blocks)).tolist()
     return dict(zip(probes, tokens, strict=True))
+
+
+def _keep_nucleus(logits: Tensor, temperature: float, top_p: float) -> None:
+    """Mask, in place, all but the fewest likeliest tokens that hold `top_p` of the law."""
+    law = ((logits - logits.max()) / temperature).softmax(-1)
+    likeliest = law.topk(min(BLOCK, len(law))).values
+    if likeliest.sum() < top_p:  # seldom, and a whole sort is slow
+        likeliest = law.sort(descending=True).values
+    last = (likeliest.cumsum(-1)[:-1] < top_p).sum()
+    logits.masked_fill_(law < likeliest[last], MASKED)
 
 
 def _best(blocks: Tensor) -> Tensor:

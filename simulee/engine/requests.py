@@ -1,7 +1,7 @@
 """What an engine is asked and what it answers. Plain data, so a driver needs no torch."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -73,6 +73,10 @@ class Request:
     options: tuple[str, ...] = ()
     answer_tokens: int = 0
     asides: dict[str, Aside] = field(default_factory=dict)
+    draws: str = ""  # seeds its randomness in place of its key
+    top_p: float = 1.0  # sampled students draw from the likeliest tokens that hold this much
+    stop: tuple[str, ...] = ()  # texts that end the working, and are left out of it
+    priority: int = 0  # 0 goes first. Later ones take small steps, so as never to hold it up
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ class Result:
     replies: list[Reply]
     error: str | None = None
     glimpses: dict[str, Glimpse] = field(default_factory=dict)  # by the name of the aside
+    prompt_tokens: int = 0  # of the first prompt
 
 
 class Engine(Protocol):
@@ -116,6 +121,19 @@ class Engine(Protocol):
 
     def collect(self) -> list[Result]:
         """Work for a moment, and return what has finished, which may be nothing."""
+
+
+Draft = dict[int, str]  # what each student has written so far, by position in the request
+
+
+class LiveEngine(Engine, Protocol):
+    """One that a service can watch and interrupt."""
+
+    def drafts(self, keys: Collection[str]) -> dict[str, Draft]:
+        """Of those of these requests that are being written."""
+
+    def cancel(self, key: str) -> None:
+        """Drop a request. It gives no result."""
 
 
 def results_of(engine: Engine, requests: Iterable[Request]) -> Iterator[Result]:

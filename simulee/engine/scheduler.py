@@ -3,6 +3,7 @@
 import itertools
 from collections import deque
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from simulee.engine.tree import BOUNDS, Branch, Strand, Tree, Trie, shared_length
@@ -10,6 +11,9 @@ from simulee.engine.tree import BOUNDS, Branch, Strand, Tree, Trie, shared_lengt
 MAX_WIDTH = 32  # every branch attends over its whole tree, so a wider one is cut in two
 DONORS = 16  # how many of the newest trees are searched for a prefix to copy
 WORTH_WAITING = 16  # tokens of shared prefix for which a tree waits a step
+# A later priority gets a step's tokens divided by these: alone, and beside a sooner one.
+ALONE, BESIDE = 8, 64
+_PRIORITY = attrgetter("priority")
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class Limits:
     tokens: int  # read in one step
     branches: int  # writing at once
     cache: int  # tokens held
+    spare: int = 1  # finished trees kept, for their instructions or a conversation's next turn
 
     @classmethod
     def choose(cls, cache: int, free_gpu_bytes: int | None) -> "Limits":
@@ -54,22 +59,36 @@ class Scheduler:
         self.running: list[Tree] = []
         self.tokens_read = [0, 0]
         self.evictions = 0
-        self._spare: list[Tree] = []  # the last tree to finish, kept for its instructions
+        self._spare: list[Tree] = []  # oldest first
         self._ids = itertools.count()
         self._steps = [Step(), Step()]
         self._ready: list[Ready] = []
+        self._ceiling = limits.tokens  # on this step's tokens, for the priority being scheduled
 
     def schedule(self) -> tuple[list[Step], list[Ready]]:
         self._retire()
+        self.running.sort(key=_PRIORITY)
         self._evict()
-        for tree in self.running:
-            self._read(tree)
-        self._admit()
+        self.waiting = deque(sorted(self.waiting, key=_PRIORITY))
+        for priority in sorted(set(map(_PRIORITY, (*self.running, *self.waiting)))):
+            used = max(len(step.tokens) for step in self._steps)
+            share = self.limits.tokens // ((BESIDE if used else ALONE) if priority else 1)
+            self._ceiling = used + max(1, share)
+            for tree in self.running:
+                if tree.priority == priority:
+                    self._read(tree)
+            self._admit(priority)
         steps, ready = self._steps, self._ready
         self._steps, self._ready = [Step(), Step()], []
         for bound in BOUNDS:
             self.tokens_read[bound] += len(steps[bound].tokens)
         return steps, ready
+
+    def cancel(self, key: str) -> None:
+        self.waiting = deque(tree for tree in self.waiting if tree.job.request.key != key)
+        for tree in self.running:
+            if tree.job.request.key == key:
+                tree.branches.clear()
 
     def _retire(self) -> None:
         for tree in self.running:
@@ -77,7 +96,9 @@ class Scheduler:
                 self.waiting.appendleft(tree.halve())
         self._spare += [tree for tree in self.running if not tree.branches]
         self.running = [tree for tree in self.running if tree.branches]
-        while len(self._spare) > 1:
+        held = sum(tree.size for tree in self.running + self._spare)
+        while len(self._spare) > (self.limits.spare if held <= self.limits.cache else 1):
+            held -= self._spare[0].size
             self._drop(self._spare.pop(0))
 
     def _evict(self) -> None:
@@ -92,30 +113,30 @@ class Scheduler:
             self.waiting.appendleft(tree)
             self.evictions += 1
 
-    def _admit(self) -> None:
+    def _admit(self, priority: int) -> None:
         if not self.waiting:
             return
-        widths = [min(tree.expected_width(), MAX_WIDTH) for tree in self.running]
+        ahead = [tree for tree in self.running if tree.priority <= priority]  # others give way
+        widths = [min(tree.expected_width(), MAX_WIDTH) for tree in ahead]
         branches = sum(widths)
-        cache = sum(
-            t.size + t.expected_growth(w) for t, w in zip(self.running, widths, strict=True)
-        )
-        while self.waiting and self._budget() > 0:
+        cache = sum(t.size + t.expected_growth(w) for t, w in zip(ahead, widths, strict=True))
+        while self.waiting and self.waiting[0].priority == priority and self._budget() > 0:
             tree = self.waiting[0]
             for branch in tree.branches:
                 branch.strands = {b: Strand(s.tokens) for b, s in branch.strands.items()}
             width = min(tree.expected_width(), MAX_WIDTH)
             branches += width
             cache += tree.expected_growth(width)
-            if self.running and (branches > self.limits.branches or cache > self.limits.cache):
+            if ahead and (branches > self.limits.branches or cache > self.limits.cache):
                 return
             donors = self.running[-DONORS:] + self._spare
             paths = [self._longest_path(tree, bound, donors) for bound in BOUNDS]
             copied = max(len(nodes) for _, nodes in paths)
-            if self.running and _shared(tree, self.running[-1]) >= copied + WORTH_WAITING:
+            if ahead and _shared(tree, ahead[-1]) >= copied + WORTH_WAITING:
                 return  # the newest tree is about to read what this one could copy
             self._plant(self.waiting.popleft(), paths)
             self._read(tree)
+            ahead.append(tree)
 
     def _longest_path(self, tree: Tree, bound: int, donors: list[Tree]) -> tuple[int, list[int]]:
         """The donor that holds the most of the tree's opening, and the nodes that hold it."""
@@ -140,7 +161,7 @@ class Scheduler:
             step.dropped.append(tree.id)
 
     def _budget(self) -> int:
-        return self.limits.tokens - max(len(step.tokens) for step in self._steps)
+        return self._ceiling - max(len(step.tokens) for step in self._steps)
 
     def _read(self, tree: Tree) -> None:
         for branch in tree.branches:

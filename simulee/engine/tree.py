@@ -54,6 +54,7 @@ class Job:
     replies: list[Reply] = field(default_factory=list)
     glimpses: dict[str, Glimpse] = field(default_factory=dict)
     done: int = 0  # of `size`
+    prompt_tokens: int = 0
 
     @property
     def size(self) -> int:
@@ -114,6 +115,10 @@ class Tree:
     @property
     def size(self) -> int:
         return max(trie.size for trie in self.tries)
+
+    @property
+    def priority(self) -> int:
+        return self.job.request.priority
 
     def students(self, branch: Branch) -> list[Student]:
         return [self.job.request.students[position] for position in branch.students]

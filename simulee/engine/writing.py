@@ -3,7 +3,8 @@
 from functools import cache
 
 from simulee.engine.bounds import Reader
-from simulee.engine.requests import Glimpse, Reply, Request, Result
+from simulee.engine.requests import Draft, Glimpse, Reply, Request, Result
+from simulee.engine.stops import before_stop
 from simulee.engine.tree import LOWER, UPPER, Branch, Cue, Job, Strand, Tree
 from simulee.errors import SimuleeError
 
@@ -28,6 +29,7 @@ class Writer:
             texts = [reader.renderer.render(messages, request.opening) for reader in self._readers]
             tree.job.prompts.append(texts[UPPER])
             strands = {b: Strand(r.renderer.encode(texts[b])) for b, r in enumerate(self._readers)}
+            tree.job.prompt_tokens = tree.job.prompt_tokens or len(strands[UPPER].tokens)
             branch = Branch(prompt, order, strands)
             self._shed_bound(tree, branch)
             self._check_length(branch.strands, reply)
@@ -61,7 +63,7 @@ class Writer:
             Reply(
                 prompt=branch.prompt,
                 students=branch.students,
-                text=self._decode(branch.working),
+                text=before_stop(self._decode(branch.working), tree.job.request.stop),
                 tokens=len(branch.working),
                 cut_off=branch.cut_off,
                 answer=self._decode(branch.answer).strip().partition("\n")[0],
@@ -74,6 +76,11 @@ class Writer:
         )
         self._close(tree, branch, len(branch.students))
 
+    def draft(self, tree: Tree) -> Draft:
+        written = [(reply.students, reply.text) for reply in tree.job.replies]
+        written += [(branch.students, self._decode(branch.working)) for branch in tree.branches]
+        return {student: text for students, text in written for student in students if text}
+
     def glimpse(self, tree: Tree, branch: Branch, name: str, seen: Glimpse) -> None:
         tree.job.glimpses[name] = seen
         self._close(tree, branch, 1)
@@ -83,8 +90,11 @@ class Writer:
         job = tree.job
         job.done += done
         if job.done == job.size:
-            result = Result(job.request.key, job.prompts, job.replies, glimpses=job.glimpses)
-            self.finished.append(result)
+            self.finished.append(
+                Result(
+                    job.request.key, job.prompts, job.replies, None, job.glimpses, job.prompt_tokens
+                )
+            )
 
     def _aside(self, request: Request, name: str) -> Branch:
         aside, renderer = request.asides[name], self._readers[UPPER].renderer
@@ -95,12 +105,18 @@ class Writer:
         return branch
 
     def _work(self, tree: Tree, branch: Branch, token: int) -> None:
-        if token not in self._ends:
+        request = tree.job.request
+        if not (ended := token in self._ends):
             self._extend(branch, [token])
             branch.working.append(token)
-            branch.cut_off = len(branch.working) == tree.job.request.max_tokens
-        if token in self._ends or branch.cut_off:
+            ended = any(self._has_written(branch, stop) for stop in request.stop)
+        branch.cut_off = not ended and len(branch.working) == request.max_tokens
+        if ended or branch.cut_off:
             self._cue(tree, branch)
+
+    def _has_written(self, branch: Branch, stop: str) -> bool:
+        # A token holds at least a byte, and the first few of a tail may decode otherwise alone.
+        return stop in self._decode(branch.working[-len(stop.encode()) - 4 :])
 
     def _cue(self, tree: Tree, branch: Branch) -> None:
         if not (tree.job.request.options or tree.job.request.answer_tokens):

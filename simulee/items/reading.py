@@ -1,7 +1,8 @@
 """A file in, a bank out."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -53,11 +54,16 @@ def read_bank(
         raise SimuleeError(f"keys cannot be {keys!r}. Choose from: {', '.join(KeyStyle)}.")
     path = Path(path)
     entries = list(_entries(path, format, columns))
+    return replace(bank_of(entries, str(path), KeyStyle(keys), ignore_media), path=path)
+
+
+def bank_of(entries: Sequence[Entry], name: str, keys: KeyStyle, ignore_media: bool) -> Bank:
+    """`name` is what messages call it."""
     drafts = [entry for entry in entries if isinstance(entry, Draft)]
     try:
-        outcomes = iter(list(build(drafts, KeyStyle(keys), ignore_media)))
+        outcomes = iter(list(build(drafts, keys, ignore_media)))
     except SimuleeError as error:
-        raise SimuleeError(f"{path}, {error}") from None
+        raise SimuleeError(f"{name}, {error}") from None
 
     items: list[tuple[str, Item]] = []
     skipped: list[Skipped] = []
@@ -74,14 +80,14 @@ def read_bank(
             skipped.append(outcome)
 
     if not items and not skipped:
-        raise SimuleeError(f"{path} has no items. Add questions to it, each with its answer.")
+        raise SimuleeError(f"{name} has no items. Add questions to it, each with its answer.")
     if not items and not any(isinstance(entry, Unsupported) for entry in skipped):
         raise SimuleeError(
-            f"{path} has no usable item ({len(skipped):,} skipped). "
+            f"{name} has no usable item ({len(skipped):,} skipped). "
             f"The first, at {skipped[0].where}: {skipped[0].reason}."
         )
     warnings = summarise([*notes, *review(items)])
-    return Bank(tuple(item for _, item in items), tuple(skipped), warnings, path)
+    return Bank(tuple(item for _, item in items), tuple(skipped), warnings)
 
 
 def _entries(path: Path, name: str | None, columns: ColumnOptions | None) -> Iterable[Entry]:

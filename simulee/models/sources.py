@@ -11,7 +11,7 @@ from typing import Any
 import huggingface_hub as hub
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError
 
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, gist
 from simulee.stores import fetched, is_uri
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
@@ -105,9 +105,9 @@ def _asking_hub(name: str) -> Iterator[None]:
                 f"no such model: {name} is neither a folder nor a model that you can read on the "
                 "hub. Check the spelling, or run `hf auth login` if it is private."
             ) from None
-        reason = str(error).strip().partition("\n")[0]
         raise SimuleeError(
-            f"{name} is not a folder, is not in the cache, and could not be downloaded: {reason}"
+            f"{name} is not a folder, is not in the cache, and could not be downloaded: "
+            f"{gist(error)}"
         ) from None
 
 

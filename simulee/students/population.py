@@ -20,6 +20,7 @@ from simulee.students.wording import Wording
 
 FORMAT_VERSION = 1
 MAX_STUDENTS = 10_000
+COLDEST = 1e-6  # the lowest temperature above 0
 
 BoundLike = str | PathLike[str] | Bound
 
@@ -167,7 +168,7 @@ def _check(students: Sequence[Student]) -> None:
                 f"the ratio {student.ratio:g} is outside 0 to 1. "
                 "Use 0 for the lower bound, 1 for the upper, or a number between."
             )
-        if not (student.temperature == 0 or 1e-6 <= student.temperature < math.inf):
+        if not (student.temperature == 0 or COLDEST <= student.temperature < math.inf):
             raise SimuleeError(
                 f"the temperature {student.temperature:g} is not valid. "
                 "Use 0 for greedy students, or a positive number such as 0.7."

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from simulee.engine.requests import Aside, Message, Request, Student
@@ -43,15 +44,7 @@ def request_for(item: Item, population: Population) -> Request:
         return Request(
             content_key(item), (prompt,), population.students, population.max_tokens, asides=asides
         )
-    lead = [Message("system", wording.working if population.working else wording.no_working)]
-    examples = {
-        ItemType.NUMERIC: wording.numeric_examples,
-        ItemType.SHORT_TEXT: wording.short_text_examples,
-    }.get(item.type, wording.choice_examples)
-    for question, working in examples if population.working else ():
-        shown = f"{wording.opening} {working}".strip()
-        lead += [Message("user", question), Message("assistant", shown)]
-    stem = item.question
+    lead, stem = _lead(wording, item.type, population.working), item.question
     if item.type is ItemType.MULTIPLE_KEYS:
         stem += f"\n{wording.several_keys}"
     cues, options = _cues(item, wording)
@@ -82,6 +75,21 @@ def second_look(item: Item) -> Request:
         cues=("\nAnswer:",),
         options=tuple(f" {letter}" for letter in item.letters),
     )
+
+
+@lru_cache(64)  # a bank's requests then share these objects, and are far cheaper to send
+def _lead(wording: Wording, kind: ItemType, working: bool) -> tuple[Message, ...]:
+    lead = [Message("system", wording.working if working else wording.no_working)]
+    examples = {
+        ItemType.NUMERIC: wording.numeric_examples,
+        ItemType.SHORT_TEXT: wording.short_text_examples,
+    }.get(kind, wording.choice_examples)
+    for question, shown in examples if working else ():
+        lead += [
+            Message("user", question),
+            Message("assistant", f"{wording.opening} {shown}".strip()),
+        ]
+    return tuple(lead)
 
 
 def _cues(item: Item, wording: Wording) -> tuple[list[str], tuple[str, ...]]:

@@ -45,3 +45,11 @@ class Wording:
     several_keys_cue: str = "Is option {letter} correct? Yes or No:"
     numeric_cue: str = "Final answer (number only):"
     short_text_cue: str = "Answer:"
+    dialogue: str = (
+        "You are a student, and the user is your tutor. Reply to the tutor in a sentence or two, "
+        "with your working and your answer."
+    )
+
+    def __post_init__(self) -> None:
+        for name in "choice_examples", "numeric_examples", "short_text_examples":
+            self.__dict__[name] = tuple(map(tuple, getattr(self, name)))

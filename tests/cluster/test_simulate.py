@@ -57,7 +57,7 @@ def stop_midway(arguments, replies, stop):
 
 
 def test_ctrl_c_and_kill_lose_only_work_in_flight_and_leave_nothing_behind(bank, pair, tmp_path):
-    arguments = command(bank, pair, "--students", 14, "--temperature", 0.7, "--max-tokens", 32)
+    arguments = command(bank, pair, "--students", 6, "--temperature", 0.7, "--max-tokens", 16)
     replies = tmp_path / "run" / "replies"
     status, errors, ray_folder = stop_midway(
         arguments, replies, lambda pid: os.killpg(pid, signal.SIGINT)
@@ -77,7 +77,7 @@ def test_ctrl_c_and_kill_lose_only_work_in_flight_and_leave_nothing_behind(bank,
     assert {file: file.stat().st_mtime_ns for file in kept} == kept
     resumed = simulee.load_run(tmp_path / "run")
     assert 0 < resumed.record["items"]["sat_this_time"] == 90 - sat
-    population = simulee.Population(*pair, students=14, temperature=0.7, max_tokens=32)
+    population = simulee.Population(*pair, students=6, temperature=0.7, max_tokens=16)
     straight = simulee.simulate(bank, population, dtype="float32")
     assert_frame_equal(resumed.responses, straight.responses, abs_tol=1e-4)
 

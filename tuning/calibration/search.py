@@ -1,7 +1,5 @@
 """Targets in, a calibrated population out."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,8 +17,7 @@ from tuning.calibration import curve as curves
 from tuning.calibration.held_out import standings
 from tuning.calibration.rounds import Ratios, Rounds
 from tuning.calibration.targets import Targets
-
-Cluster = Callable[[], AbstractContextManager[object]]  # holds Ray open
+from tuning.training import Cluster
 
 PICTURE, POINTS, EXPERIMENT = "curve.svg", "curve.csv", "tune"
 
@@ -47,7 +44,7 @@ def search(rounds: Rounds, targets: Targets, grid: int | None, cluster: Cluster)
         [r for r in sorted(ladder or rounds.expected) if not np.isnan(rounds.expected[r]).all()]
     )
     expected = np.transpose([rounds.expected[ratio] for ratio in ratios])
-    curve = curves.Curve(dict(zip(ratios, np.nanmean(expected, axis=0), strict=True)))
+    curve = curves.Curve(dict(zip(ratios, rounds.measure(tuple(ratios)), strict=True)))
     found = dict(zip(targets, standings(rounds.bank.items, ratios, expected, wanted), strict=True))
     students = tuple(
         # A sampled student scores what was measured only if it makes the same draws.

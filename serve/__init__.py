@@ -1,0 +1,1 @@
+"""The population over HTTP, on Ray Serve."""

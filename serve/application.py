@@ -1,0 +1,38 @@
+"""The Serve application: one front, and replicas of the pair that come and go with the load."""
+
+from ray import serve
+
+from actors.placement import Seat
+from actors.shells import Parcel
+from serve.front import Front, Settings
+from serve.replica import PairReplica
+
+NAME = "simulee"
+_UNBOUNDED = 10_000  # the replicas refuse by their own count, which knows a request's size
+_WAITING = 256  # calls that wait in the front while no replica is up
+
+
+def application(
+    settings: Settings, dtype: str, places: int, seat: Seat, most: int
+) -> serve.Application:
+    """`seat` is each replica's resources, and `most` how many there may be."""
+    logs = {"enable_access_log": False, "log_level": "WARNING"}
+    common: dict = {
+        "max_ongoing_requests": _UNBOUNDED,
+        "logging_config": logs,
+        "max_constructor_retry_count": 1,
+    }
+    common |= {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}
+    scaling = {"max_replicas": most, "target_ongoing_requests": 32, "upscale_delay_s": 10}
+    pairs = serve.deployment(
+        PairReplica,
+        name="pair",
+        ray_actor_options={"num_cpus": seat.cpus, "num_gpus": seat.gpus},
+        autoscaling_config={"min_replicas": 1, **scaling},
+        max_queued_requests=_WAITING,
+        **common,
+    )
+    front = serve.deployment(
+        serve.ingress()(Front), name="front", ray_actor_options={"num_cpus": 0}, **common
+    )
+    return front.bind(settings, pairs.bind(*map(Parcel.pack, settings.bounds), dtype, places))

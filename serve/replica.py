@@ -1,0 +1,72 @@
+"""A replica of the pair: the engine behind Serve's router."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+
+import ray
+from ray import serve
+
+from actors.shells import Parcel, import_engine, load_together, set_threads
+from serve import limits
+from serve.refusals import log_fault
+from serve.stepping import Stepper
+from simulee.engine.hardware import Hardware, survey
+from simulee.engine.requests import Draft, Request, Result
+
+CHAT, ANSWERS, JOB = range(3)  # priorities
+KEPT_TREES = 64  # so that a conversation's next turn reads only what is new
+
+
+@dataclass(frozen=True)
+class About:
+    hardware: Hardware
+    has_tutor: bool
+
+
+@dataclass(frozen=True)
+class Receipt:
+    replica: str
+    taken: bool
+
+
+class PairReplica:
+    def __init__(self, upper: Parcel, lower: Parcel, dtype: str, places: int) -> None:
+        import_engine()
+        set_threads(ray.get_runtime_context().get_assigned_resources().get("CPU", 1))
+        hardware = survey(dtype)
+        engine = load_together(upper, lower, hardware)
+        engine.scheduler.limits = replace(engine.scheduler.limits, spare=KEPT_TREES)
+        for reader in engine.readers:
+            reader.context = min(reader.context, limits.CONTEXT)
+        self._about = About(hardware, any(reader.has_modes for reader in engine.readers))
+        self._stepper = Stepper(engine, _give_up)
+        self._name = serve.get_replica_context().replica_id.unique_id
+        self._places, self._taken = places, 0
+
+    async def about(self) -> About:
+        return self._about
+
+    async def work(
+        self, request: Request, streamed: bool
+    ) -> AsyncIterator[Receipt | Draft | Result]:
+        """Only conversations take places. The front bounds the rest, which give way to them."""
+        places = len(request.students) if request.priority == CHAT else 0
+        if places and self._taken and self._taken + places > self._places:
+            yield Receipt(self._name, taken=False)
+            return
+        self._taken += places
+        try:
+            yield Receipt(self._name, taken=True)
+            async with aclosing(self._stepper.events(request, streamed)) as events:
+                async for event in events:
+                    yield event
+        finally:
+            self._taken -= places
+
+
+def _give_up(error: Exception) -> None:
+    """An engine that failed in mid-step cannot go on. Its callers hear, and Serve replaces it."""
+    log_fault(error)
+    os._exit(1)

@@ -1,0 +1,71 @@
+"""An engine that steps in a thread of its own, while callers come and go between its steps."""
+
+import asyncio
+import itertools
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, replace
+from queue import SimpleQueue
+
+from simulee.engine.requests import Draft, LiveEngine, Request, Result
+
+DRAFT_SECONDS = 0.02  # between a caller's drafts, as a GPU writes faster than anyone reads
+
+
+@dataclass
+class _Caller:
+    events: "asyncio.Queue[Draft | Result]"
+    loop: asyncio.AbstractEventLoop
+    draft_due: float
+
+
+class Stepper:
+    def __init__(self, engine: LiveEngine, on_failure: Callable[[Exception], None]) -> None:
+        self._engine, self._on_failure = engine, on_failure
+        self._tickets = map(str, itertools.count())
+        self._inbox: SimpleQueue[Request | str] = SimpleQueue()  # to take on; a ticket to drop
+        self._callers: dict[str, _Caller] = {}
+        threading.Thread(target=self._run, daemon=True).start()
+
+    async def events(self, request: Request, streamed: bool) -> AsyncIterator[Draft | Result]:
+        """Any drafts, then the result. Closing it gives up the request's place."""
+        ticket, due = next(self._tickets), 0 if streamed else float("inf")
+        self._callers[ticket] = caller = _Caller(asyncio.Queue(), asyncio.get_running_loop(), due)
+        # Two callers may ask the same, so the key is left only to seed it.
+        self._inbox.put(replace(request, key=ticket, draws=request.draws or request.key))
+        try:
+            while not isinstance(event := await caller.events.get(), Result):
+                yield event
+            yield replace(event, key=request.key)
+        finally:
+            del self._callers[ticket]
+            self._inbox.put(ticket)
+
+    def _run(self) -> None:
+        working: set[str] = set()
+        try:
+            while True:
+                while not working or not self._inbox.empty():
+                    if isinstance(order := self._inbox.get(), Request):
+                        working.add(order.key)
+                        self._engine.submit(order)
+                    elif order in working:
+                        working.remove(order)
+                        self._engine.cancel(order)
+                working -= self._step()
+        except Exception as error:
+            self._on_failure(error)
+
+    def _step(self) -> set[str]:
+        """Returns the tickets that are finished."""
+        results = {result.key: result for result in self._engine.collect()}
+        callers, now = self._callers.copy(), time.monotonic()
+        drafts = self._engine.drafts(
+            {t for t, caller in callers.items() if caller.draft_due <= now}
+        )
+        for ticket, event in [*drafts.items(), *results.items()]:
+            if event and (caller := callers.get(ticket)):
+                caller.draft_due = now + DRAFT_SECONDS
+                caller.loop.call_soon_threadsafe(caller.events.put_nowait, event)
+        return set(results)
