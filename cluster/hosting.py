@@ -27,7 +27,6 @@ def hosted(
     given: "ServeOptions", key: str, host: str, port: int, pairs: int | None, address: str | None
 ) -> Iterator[str]:
     """Yields its URL, once it is ready."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     launcher = Launcher(address)
     if not launcher.cluster or not port:
         port = _free(host, port)
@@ -42,15 +41,13 @@ def hosted(
         with JobsFolder.open(settings.jobs):  # to refuse a bad one before any model loads
             launcher.announce(*settings.bounds)
         embedded = stack.enter_context(launcher.ray())
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray's own aborts in 3 seconds
         seats, _, hardware = seat_pairs(
             *settings.bounds, given.dtype, Placement.TOGETHER, pairs, embedded
         )
         most = len(seats) if embedded else pairs or len(seats)
-        stack.enter_context(
-            _deployed(
-                application(settings, hardware.dtype, given.queue, seats[-1][0], most), host, port
-            )
-        )
+        _start_serve(host, port, stack, embedded)
+        _run(application(settings, hardware.dtype, given.queue, seats[-1][0], most))
         say(f"Serving on {hardware.device} in {hardware.dtype}. Jobs are kept in {settings.jobs}.")
         shown = "127.0.0.1" if host in _ALL_INTERFACES else f"[{host}]" if ":" in host else host
         yield f"http://{shown}:{port}"
@@ -61,35 +58,42 @@ def wait_for_stop() -> None:
         time.sleep(3600)
 
 
-@contextmanager
-def _deployed(app: Any, host: str, port: int) -> Iterator[None]:
+def _start_serve(host: str, port: int, stack: ExitStack, embedded: bool) -> None:
     from ray import serve
 
-    from serve.application import NAME
+    from serve.application import LOGS, NAME
 
     logging.getLogger("ray.serve").disabled = True
-    if (status := serve.status()).applications or status.proxies:
-        # Its proxy keeps the host and port that it began with, whatever we ask for.
+    if serve.status().proxies:  # they keep the host and port that they began with
         raise SimuleeError(
             "Serve is running on that cluster already. Add simulee to its config file, or stop it "
             "with `serve shutdown`."
         )
-    try:
-        quiet = {"enable_access_log": False, "log_level": "WARNING"}
-        serve.start("HeadOnly", {"host": host, "port": port}, logging_config=quiet)
+    if not embedded:
+        stack.callback(serve.shutdown)
+    with _explained():
+        serve.start("HeadOnly", {"host": host, "port": port}, logging_config=LOGS)
+    stack.callback(serve.delete, NAME)  # which gives jobs time to save
+
+
+def _run(app: Any) -> None:
+    from ray import serve
+
+    from serve.application import NAME
+
+    with _explained():
         serve.run(app, name=NAME)
-    except BaseException as error:
-        serve.shutdown()
-        if not isinstance(error, Exception):
-            raise
-        ours = re.findall(r"SimuleeError: (.+)", text := str(error).strip())
-        raise SimuleeError(
-            ours[-1] if ours else f"the service could not start: {text.splitlines()[-1:]}"
-        ) from None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Serve passes on a replica's failure as the text of its traceback."""
     try:
         yield
-    finally:
-        serve.shutdown()
+    except Exception as error:
+        ours = re.findall(r"SimuleeError: (.+)", text := str(error).strip())
+        last = text.rpartition("\n")[2]
+        raise SimuleeError(ours[-1] if ours else f"the service could not start: {last}") from None
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from serve.front import Front, Settings
 from serve.replica import PairReplica
 
 NAME = "simulee"
+LOGS = {"enable_access_log": False, "log_level": "WARNING"}
 _UNBOUNDED = 10_000  # the replicas refuse by their own count, which knows a request's size
 _WAITING = 256  # calls that wait in the front while no replica is up
 
@@ -16,10 +17,9 @@ def application(
     settings: Settings, dtype: str, places: int, seat: Seat, most: int
 ) -> serve.Application:
     """`seat` is each replica's resources, and `most` how many there may be."""
-    logs = {"enable_access_log": False, "log_level": "WARNING"}
     common: dict = {
         "max_ongoing_requests": _UNBOUNDED,
-        "logging_config": logs,
+        "logging_config": LOGS,
         "max_constructor_retry_count": 1,
     }
     common |= {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}

@@ -25,8 +25,8 @@ from simulee.students.population import Population
 READY_SECONDS = 3
 # A report shown in a frame inherits this policy, so it must allow that report's own scripts.
 _NO_NETWORK = (
-    "default-src 'none'; connect-src 'self'; frame-src blob:; img-src data:; "
-    "frame-ancestors 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; "
+    "default-src 'none'; connect-src 'self'; img-src data:; "
+    "frame-ancestors 'none'; base-uri about:; form-action 'none'; style-src 'unsafe-inline'; "
     "script-src 'unsafe-inline' 'unsafe-eval'"
 )
 

@@ -30,7 +30,7 @@ def routes(jobs: Jobs) -> APIRouter:
     def submit(given: Annotated[Submission, Form(media_type="multipart/form-data")]) -> Job:
         """Have the class sit a bank, in any format that simulee reads."""
         reading = Reading(**{name: getattr(given, name) for name in Reading.model_fields})
-        return jobs.add(_read(given.bank), given.anchors and _read(given.anchors), reading)
+        return jobs.add(_read(given.bank), _read(given.anchors) if given.anchors else None, reading)
 
     @router.get("")
     async def list_jobs() -> dict[str, list[Job]]:

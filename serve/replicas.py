@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from contextvars import Context
+from typing import Any
 
 from ray.exceptions import RayError
 from ray.serve.exceptions import BackPressureError, RayServeException
@@ -24,7 +25,8 @@ _FULL = "every place in the queue is taken."
 class Replicas:
     def __init__(self, handle: DeploymentHandle, metrics: Metrics) -> None:
         self.loop = asyncio.get_running_loop()
-        self._handle, self._streaming = handle, handle.options(stream=True)
+        self._handle = handle
+        self._streaming: Any = handle.options(stream=True)
         self._metrics = metrics
         self._heard: dict[str, float] = {}
         self._about: About | None = None

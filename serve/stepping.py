@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
 
@@ -28,7 +28,7 @@ class Stepper:
         self._callers: dict[str, _Caller] = {}
         threading.Thread(target=self._run, daemon=True).start()
 
-    async def events(self, request: Request, streamed: bool) -> AsyncIterator[Draft | Result]:
+    async def events(self, request: Request, streamed: bool) -> AsyncGenerator[Draft | Result]:
         """Any drafts, then the result. Closing it gives up the request's place."""
         ticket, due = next(self._tickets), 0 if streamed else float("inf")
         self._callers[ticket] = caller = _Caller(asyncio.Queue(), asyncio.get_running_loop(), due)
@@ -64,7 +64,8 @@ class Stepper:
         drafts = self._engine.drafts(
             {t for t, caller in callers.items() if caller.draft_due <= now}
         )
-        for ticket, event in [*drafts.items(), *results.items()]:
+        events: dict[str, Draft | Result] = {**drafts, **results}
+        for ticket, event in events.items():
             if event and (caller := callers.get(ticket)):
                 caller.draft_due = now + DRAFT_SECONDS
                 caller.loop.call_soon_threadsafe(caller.events.put_nowait, event)

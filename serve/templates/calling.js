@@ -22,10 +22,10 @@ async function telling(section, action) {
 
 // In a sandbox, where it cannot reach the key.
 async function view(title, path) {
-  const src = URL.createObjectURL(await (await call(path)).blob());
-  const viewer = $("#viewer"), old = $("iframe", viewer);
-  if (old) URL.revokeObjectURL(old.src);
-  viewer.replaceChildren(made("h2", title), made("iframe", "", { sandbox: "allow-scripts", title, src }));
+  // With no base of its own, a link within it would lead to this page.
+  const srcdoc = (await (await call(path)).text()).replace("<head>", '<head><base href="about:srcdoc">');
+  const viewer = $("#viewer");
+  viewer.replaceChildren(made("h2", title), made("iframe", "", { sandbox: "allow-scripts", title, srcdoc }));
   viewer.dataset.path = path;
   viewer.hidden = false;
   viewer.scrollIntoView();

@@ -7,7 +7,9 @@ import subprocess
 import sys
 from http.client import HTTPConnection
 from pathlib import Path
+from unittest.mock import Mock
 
+import httpx2
 import polars as pl
 import psutil
 import pytest
@@ -25,9 +27,10 @@ from simulee.janitor import watched_folder
 from simulee.stores import Stored, fetched
 from tests.cluster.conftest import free_ports
 from tests.engine.helpers import ask
+from tests.engine.test_student_mode import hal
 from tests.waiting import until
 
-ROOT, SECRET = Path(__file__).parents[2], "zebraquartz"
+ROOT, SECRET, KEY = Path(__file__).parents[2], "zebraquartz", "the service's key"
 
 
 def node():
@@ -75,6 +78,7 @@ class Nodes:
 def nodes(bucket):
     with watched_folder() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_TMPDIR", str(folder))
+        patch.setenv("SIMULEE_API_KEY", KEY)
         nodes = Nodes(folder)
         try:
             nodes.add()
@@ -177,6 +181,54 @@ def test_one_job_trains_another_calibrates_and_a_third_sweeps_through_the_store(
     assert [row["weakest"], row["strongest"]] == pytest.approx(accuracies, abs=1e-4)
 
 
+def test_the_serve_config_deploys_a_hal_class_that_grows_under_load(nodes, bucket, tmp_path):
+    tuned = str(hal(tmp_path)[1].adapter)
+    config = yaml.safe_load((ROOT / "serve_config.yaml").read_text())
+    config["http_options"]["port"] = port = free_ports(1)[0]
+    (app,) = config["applications"]
+    app["args"] = {"upper": tuned, "lower": tuned, "ratios": [0], "jobs": f"{bucket}/jobs"}
+    app["deployments"][0]["ray_actor_options"]["num_cpus"] = 1
+    app["deployments"][0]["autoscaling_config"] |= {
+        "upscale_delay_s": 0,
+        "look_back_period_s": 2,
+        "metrics_interval_s": 1,
+    }
+    (tmp_path / "serve.yaml").write_text(yaml.dump(config))
+    serve, address = (
+        Path(sys.executable).with_name("serve"),
+        f"--address=http://127.0.0.1:{nodes.port}",
+    )
+    subprocess.run([serve, "deploy", tmp_path / "serve.yaml", address], check=True)
+    try:
+        until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
+        http = httpx2.Client(
+            base_url=f"http://127.0.0.1:{port}",
+            headers={"Authorization": f"Bearer {KEY}"},
+            timeout=60,
+        )
+        until(lambda: http.get("/ready").is_success)
+        assert [model["id"] for model in http.get("/v1/models").json()["data"]] == ["s1", "tutor"]
+        turns = [{"role": "system", "content": "Talk."}, {"role": "user", "content": "Hi"}]
+        student, tutor = (
+            http.post("/v1/chat/completions", json={"model": name, "messages": turns}).json()[
+                "choices"
+            ]
+            for name in ("s1", "tutor")
+        )
+        assert student != tutor
+        assert "hal]" not in repr(student + tutor)
+
+        bank = write_bank(tmp_path / "bank.csv", 5000)
+        job = http.post("/v1/jobs", files={"bank": (bank.name, bank.read_bytes())}).json()["id"]
+        until(lambda: len(nodes.actors("ServeReplica:simulee:pair")) == 2)
+        until(Stored.at(f"{bucket}/jobs/{job}/replies").files)
+        assert http.delete(f"/v1/jobs/{job}").is_success
+        assert Stored.at(f"{bucket}/jobs").files() == ["jobs.json"]
+    finally:
+        subprocess.run([serve, "shutdown", "--yes", address], check=True)
+    until(lambda: ray.available_resources().get("GPU") == 2)
+
+
 def test_a_busy_pool_grows_onto_a_node_that_joins(nodes, pair):
     nodes.cluster.remove_node(next(iter(nodes.cluster.worker_nodes)))
     until(lambda: ray.cluster_resources()["GPU"] == 1)
@@ -217,6 +269,10 @@ def test_a_store_refuses_what_a_folder_would(bucket, pair, tmp_path, monkeypatch
         with pytest.raises(simulee.SimuleeError, match=message):
             simulate(out, students=2)
     assert Stored.at(f"{bucket}/theirs").files() == ["thesis.txt"]
+    with monkeypatch.context() as patch, pytest.raises(simulee.SimuleeError, match="cannot use"):
+        patch.setattr("pyarrow.fs.copy_files", Mock(side_effect=OSError("the line dropped")))
+        fetched(f"{bucket}/ours")
+    assert len(simulee.load_run(f"{bucket}/ours").items) == 3
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another")
     with pytest.raises(simulee.SimuleeError, match=r"cannot use .* credentials"):
         simulate(f"{bucket}/ours")

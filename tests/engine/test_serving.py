@@ -31,9 +31,9 @@ def test_settled_text_is_never_taken_back(text, stops, stride):
 
 
 def test_a_stop_ends_the_reply_wherever_tokens_cut_it(pair):
-    engine, request = load(*pair), ask("Why?", SAMPLED[-1:], 24)
+    engine, request = load(*pair), ask("Why?", SAMPLED[-1:], 40)
     ((whole,),) = texts(engine, [request])
-    stops = {whole[n : n + 5] for n in range(len(whole) - 5) if "\ufffd" not in whole[n : n + 5]}
+    stops = {whole[n : n + 3] for n in range(len(whole) - 3) if "\ufffd" not in whole[n : n + 3]}
     assert len(stops) > 5
     requests = [replace(request, key=stop, draws="Why?", stop=(stop,)) for stop in stops]
     for result in run(engine, requests):

@@ -307,16 +307,18 @@ def test_the_page(service, browser, tmp_path):
         text,
     )
     page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
+    with page.expect_download() as saved:
+        page.get_by_text("Save the workbook").click()
+    assert saved.value.path().read_bytes().startswith(b"PK")
     page.get_by_text("Read the report").click()
     report = page.frame_locator("iframe")
     report.locator("#table tbody th button").first.click()
     expect(report.locator("#table .js-plotly-plot")).to_be_visible()
-    with page.expect_download() as saved:
-        page.get_by_text("Save the workbook").click()
-    assert saved.value.path().read_bytes().startswith(b"PK")
-    page.get_by_text("Delete").click()
+    report.locator("nav a").last.click()
+    expect(report.get_by_role("heading", name="How far to trust it")).to_be_in_viewport()
+    page.get_by_text("Delete").press("Enter")
     expect(page.locator("#jobs > li")).to_have_count(0)
-    page.get_by_text("API reference").click()
+    page.get_by_text("API reference").press("Enter")
     expect(page.frame_locator("iframe").get_by_text("POST /v1/answers")).to_be_visible()
     assert faults == []
     assert all(url.removeprefix("blob:").startswith(service.url) for url in asked)
