@@ -9,7 +9,7 @@ logging_config:
 applications:
   - name: simulee
     import_path: cluster.commands.serve:application
-    # The options of `simulee serve`. Name files by a URI, or a path that every node shares.
+    # The options of `simulee serve`. Name files by a URI, or by a path that every node shares.
     args:
       population: s3://bucket/class.json
       jobs: s3://bucket/jobs

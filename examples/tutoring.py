@@ -54,7 +54,10 @@ async def main(given: argparse.Namespace) -> None:
         reply = await client.chat.completions.create(
             model=model, messages=messages, max_completion_tokens=most
         )
-        return reply.choices[0].message.content or ""
+        (choice,) = reply.choices
+        if client is tutor and not choice.message.content:  # or its lessons would be controls
+            raise SystemExit("The tutor said nothing. A reasoning model needs more --tutor-tokens.")
+        return choice.message.content or ""
 
     async def lesson(item: Item, student: str, arm: str) -> dict:
         options = (f"{x}. {text}" for x, text in zip(item.letters, item.options, strict=True))
@@ -77,7 +80,7 @@ async def main(given: argparse.Namespace) -> None:
     items = [i for i in read_bank(given.bank) if i.type not in ("open", "multiple_keys")]
     names = given.students or [m.id async for m in students.models.list() if m.id != "tutor"]
     cases, rows = product(items[: given.limit], names, ("tutored", "control")), []
-    with open(given.out, "x", encoding="utf-8") as out:  # noqa: PTH123
+    with given.out as out:
         for done in asyncio.as_completed([asyncio.create_task(lesson(*case)) for case in cases]):
             rows.append(await done)
             print(json.dumps(rows[-1]), file=out, flush=True)
@@ -94,8 +97,9 @@ async def main(given: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bank")
-    for name in "--tutor-url", "--tutor-model", "--out":
+    for name in "--tutor-url", "--tutor-model":
         parser.add_argument(name, required=True)
+    parser.add_argument("--out", required=True, type=argparse.FileType("x"), help="a new file")
     parser.add_argument("--url", default="http://127.0.0.1:8000/v1", help="of the class")
     parser.add_argument("--students", nargs="+", help="only these")
     parser.add_argument("--limit", type=int, help="only the first so many items")

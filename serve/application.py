@@ -10,7 +10,7 @@ from serve.replica import PairReplica
 NAME = "simulee"
 LOGS = {"enable_access_log": False, "log_level": "WARNING"}
 _UNBOUNDED = 10_000  # the replicas refuse by their own count, which knows a request's size
-_WAITING = 256  # calls that wait in the front while no replica is up
+_WAITING = 1024  # calls that wait in the front while no replica is up, besides a queue's worth
 
 
 def application(
@@ -19,20 +19,21 @@ def application(
     """`seat` is each replica's resources, and `most` how many there may be."""
     common: dict = {
         "max_ongoing_requests": _UNBOUNDED,
-        "logging_config": LOGS,
         "max_constructor_retry_count": 1,
+        "health_check_period_s": 1,
+        "graceful_shutdown_wait_loop_s": 0.2,
+        "logging_config": LOGS,
     }
-    common |= {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}
-    scaling = {"max_replicas": most, "target_ongoing_requests": 32, "upscale_delay_s": 10}
+    scaling = {"target_ongoing_requests": min(32, places / 4), "upscale_delay_s": 10}
     pairs = serve.deployment(
         PairReplica,
         name="pair",
         ray_actor_options={"num_cpus": seat.cpus, "num_gpus": seat.gpus},
-        autoscaling_config={"min_replicas": 1, **scaling},
-        max_queued_requests=_WAITING,
+        autoscaling_config={"min_replicas": 1, "max_replicas": most, **scaling},
+        max_queued_requests=places + _WAITING,
         **common,
     )
-    front = serve.deployment(
-        serve.ingress()(Front), name="front", ray_actor_options={"num_cpus": 0}, **common
-    )
+    # On the head, so that it finds its jobs and its key again when it restarts.
+    head = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
+    front = serve.deployment(serve.ingress()(Front), name="front", ray_actor_options=head, **common)
     return front.bind(settings, pairs.bind(*map(Parcel.pack, settings.bounds), dtype, places))

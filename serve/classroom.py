@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from actors.pool import GUILTY, GUILTY_AFTER, SUSPECT_AFTER
-from serve.refusals import Refusal
+from serve.refusals import Refusal, full
 from serve.replica import JOB
 from serve.replicas import STOPPED, Replicas
 from simulee.engine.hardware import Hardware
@@ -23,7 +23,7 @@ from simulee.simulation import simulate
 from simulee.students.population import Population
 
 WINDOW = 48  # items that jobs keep with each replica: more than its target, so that more start
-JOB_PATIENCE = 600  # seconds for which a job waits for a replica
+PATIENCE = 600  # seconds for which a job waits for a replica, and a caller for an item
 _GLANCE = 0.2  # seconds between looks at whether to stop
 
 T = TypeVar("T")
@@ -90,7 +90,8 @@ class _Line:
         return answers[0].hardware
 
     def submit(self, request: Request) -> None:
-        self._start(self._result(replace(request, priority=self.priority)))
+        asked = self._outlasting if self.priority == JOB else self._in_time
+        self._start(asked(replace(request, priority=self.priority)))
 
     def collect(self) -> list[Result]:
         return self._finished()
@@ -108,7 +109,13 @@ class _Line:
         done, self._calls = wait(self._calls, _GLANCE, FIRST_COMPLETED)
         return [call.result() for call in done]
 
-    async def _result(self, request: Request) -> Result:
+    async def _in_time(self, request: Request) -> Result:
+        try:
+            return await asyncio.wait_for(self._replicas.result(request), PATIENCE)
+        except TimeoutError:
+            raise full("the class is too busy to answer.") from None
+
+    async def _outlasting(self, request: Request) -> Result:
         """As in the pool, a request that was there at two deaths is run alone."""
         async with AsyncExitStack() as held:
             for deaths in range(GUILTY_AFTER):
@@ -117,13 +124,13 @@ class _Line:
                 try:
                     return await self._patiently(lambda: self._replicas.result(request), STOPPED)
                 except Refusal as refusal:
-                    if refusal.code != STOPPED or self.priority != JOB:
+                    if refusal.code != STOPPED:
                         raise
-                await self._patiently(lambda: self._replicas.ask(JOB_PATIENCE))
+                await self._patiently(lambda: self._replicas.ask(PATIENCE))
         return Result(request.key, [], [], GUILTY)
 
     async def _patiently(self, call: Callable[[], Awaitable[T]], fatal: str = "") -> T:
-        deadline = time.monotonic() + JOB_PATIENCE
+        deadline = time.monotonic() + PATIENCE
         while True:
             try:
                 return await call()

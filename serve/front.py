@@ -14,15 +14,17 @@ from ray.serve.handle import DeploymentHandle
 
 from serve import answers, chat, job_routes
 from serve.classroom import Classroom
-from serve.guard import Guard
+from serve.guard import KEY, Guard, key_hash, own_key
 from serve.jobs import Jobs, JobsFolder, Status
 from serve.metrics import Metrics
 from serve.refusals import Failure, handle_errors
 from serve.replicas import Replicas
+from simulee.errors import SimuleeError
 from simulee.models.bound import Located
 from simulee.students.population import Population
 
 READY_SECONDS = 3
+HANDOVER_SECONDS = 60  # in an update, the old front holds the jobs while its callers finish
 # A report shown in a frame inherits this policy, so it must allow that report's own scripts.
 _NO_NETWORK = (
     "default-src 'none'; connect-src 'self'; img-src data:; "
@@ -36,16 +38,19 @@ class Settings:
     population: Population
     bounds: tuple[Located, Located]
     jobs: str  # an absolute path, or a URI
-    key_hash: bytes = field(repr=False)
+    key_hash: bytes | None = field(repr=False)  # None takes the key from the head's environment
 
 
 class Front:
     async def __init__(self, settings: Settings, pairs: DeploymentHandle) -> None:  # type: ignore[misc]
         self._held, metrics = ExitStack(), Metrics()
         classroom = Classroom(settings.population, settings.bounds, Replicas(pairs, metrics))
-        jobs = Jobs(self._held.enter_context(JobsFolder.open(settings.jobs)), classroom)
+        if not (settings.key_hash or own_key()):
+            raise SimuleeError(f"the service needs a key. Set {KEY} on the head before Ray starts.")
+        folder = self._held.enter_context(JobsFolder.open(settings.jobs, HANDOVER_SECONDS))
+        jobs = Jobs(folder, classroom)
         self._held.callback(jobs.close)
-        self._app = build(classroom, jobs, metrics, settings.key_hash)
+        self._app = build(classroom, jobs, metrics, settings.key_hash or key_hash(own_key()))
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
@@ -54,7 +59,7 @@ class Front:
         await asyncio.to_thread(self._held.close)
 
 
-def build(classroom: Classroom, jobs: Jobs, metrics: Metrics, key_hash: bytes) -> FastAPI:
+def build(classroom: Classroom, jobs: Jobs, metrics: Metrics, key: bytes) -> FastAPI:
     app = FastAPI(
         title="simulee",
         version=version("simulee"),
@@ -63,7 +68,7 @@ def build(classroom: Classroom, jobs: Jobs, metrics: Metrics, key_hash: bytes) -
         redoc_url=None,
         telemetry={"exclude": lambda _: True},  # it could export an error that quotes an item
     )
-    app.add_middleware(Guard, key_hash=key_hash, metrics=metrics)
+    app.add_middleware(Guard, key_hash=key, metrics=metrics)
     handle_errors(app)
     keyed = [Depends(HTTPBearer(auto_error=False))]  # for the docs. The guard checks it
     for router in (

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import os
 import time
 from contextlib import suppress
 
@@ -12,10 +13,18 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from serve import limits
 from serve.metrics import Metrics
 from serve.refusals import Refusal, refusal_of
+from simulee.errors import SimuleeError
 
+KEY = "SIMULEE_API_KEY"
 OPEN = {"/", "/health", "/ready"}
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _LEFT = 499  # the usual status for a caller who went before any answer
+
+
+def own_key() -> str:
+    if not ((key := os.environ.get(KEY, "").strip()).isascii() and key.isprintable()):
+        raise SimuleeError(f"{KEY} must be plain ASCII, as it travels in a header.")
+    return key
 
 
 def key_hash(key: str) -> bytes:

@@ -30,7 +30,9 @@ def routes(jobs: Jobs) -> APIRouter:
     def submit(given: Annotated[Submission, Form(media_type="multipart/form-data")]) -> Job:
         """Have the class sit a bank, in any format that simulee reads."""
         reading = Reading(**{name: getattr(given, name) for name in Reading.model_fields})
-        return jobs.add(_read(given.bank), _read(given.anchors) if given.anchors else None, reading)
+        return jobs.add(
+            _upload(given.bank), _upload(given.anchors) if given.anchors else None, reading
+        )
 
     @router.get("")
     async def list_jobs() -> dict[str, list[Job]]:
@@ -79,5 +81,5 @@ def routes(jobs: Jobs) -> APIRouter:
     return router
 
 
-def _read(file: UploadFile) -> Upload:
-    return file.filename or "", file.file.read()
+def _upload(file: UploadFile) -> Upload:
+    return file.filename or "", file.file

@@ -4,13 +4,14 @@ import re
 import secrets
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
-from typing import Literal
+from typing import BinaryIO, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PrivateAttr, ValidationError
 
 from serve import limits
 from serve.answers import check_size
@@ -22,13 +23,14 @@ from simulee.errors import SimuleeError
 from simulee.files import write_atomically, writing
 from simulee.folders import Folder
 from simulee.items import Bank, KeyStyle, read_bank
+from simulee.runs import RunFolder
 from simulee.simulation import as_bank, check_some_answered
 from simulee.stores import remove_folder
 
 MOST_STARTS = 3  # that were cut short by the service's death, of which the job may be the cause
 _SHOWN = 100  # skipped questions. run.json has them all
 
-Upload = tuple[str, bytes]  # a file's name and content
+Upload = tuple[str, BinaryIO]  # a file's name and content
 
 
 class JobsFolder(Folder):
@@ -76,6 +78,7 @@ class Job(BaseModel):
     skipped: int = 0
     problems: list[str] = []
     starts: int = 0
+    _changing: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
 
 class Jobs:
@@ -85,7 +88,7 @@ class Jobs:
         self._root, self._classroom = folder.path, classroom
         self._threads = ThreadPoolExecutor(limits.JOBS_AT_ONCE)
         self._runs: dict[str, tuple[Future, threading.Event]] = {}
-        self._changing = threading.Lock()  # also has one upload read at a time
+        self._adding = threading.Lock()  # so that one upload is in memory at a time
         found = []
         for record in self._root.glob("uploads/*/job.json"):
             with suppress(ValidationError):
@@ -107,26 +110,21 @@ class Jobs:
         raise Refusal(404, "job_not_found", f"there is no job {id!r:.60}.")
 
     def run_folder(self, id: str) -> Path:
-        if (job := self.get(id)).status is not Status.FINISHED:
+        job = self.get(id)
+        if job.status.is_live or not RunFolder(self._root / id).record.get("finished"):
             raise Refusal(409, "job_unfinished", f"the job is {job.status}, and has no results.")
-        return self._root / job.id
+        return self._root / id
 
     def add(self, bank: Upload, anchors: Upload | None, reading: Reading) -> Job:
         """Whatever can be seen to be wrong without a model is refused now."""
-        self._check_room()
-        names = _safe(bank[0]), anchors and _safe(anchors[0])
-        job = Job(
-            id=secrets.token_hex(8),
-            bank=names[0],
-            anchors=names[1],
-            reading=reading,
-            created=time.time(),
-        )
-        with self._changing:
+        names: dict = {"bank": _safe(bank[0]), "anchors": anchors and _safe(anchors[0])}
+        job = Job(id=secrets.token_hex(8), reading=reading, created=time.time(), **names)
+        with self._adding:
+            self._check_room()
             try:
                 for role, upload in ("bank", bank), ("anchors", anchors):
                     if upload:
-                        self._store(self._uploads(job) / role / _safe(upload[0]), upload[1])
+                        self._store(self._uploads(job) / role / names[role], upload[1].read())
                 self._describe(job)
                 self._queue(job)
             except Exception as error:
@@ -137,29 +135,34 @@ class Jobs:
         return job
 
     def cancel(self, id: str) -> Job:
-        with self._changing:
-            self._halt(job := self.get(id))
+        with self._holding(id) as job:
+            self._halt(job)
             if job.status.is_live:
                 self._save(job, Status.CANCELLED)
         return job
 
     def resume(self, id: str) -> Job:
-        with self._changing:
-            if not (job := self.get(id)).status.is_live:
+        with self._holding(id) as job:
+            if not job.status.is_live:
                 self._check_room()
                 job.starts = 0
                 self._queue(job)
         return job
 
     def delete(self, id: str) -> None:
-        with self._changing:
-            self._halt(job := self.get(id))
+        with self._holding(id) as job:
+            self._halt(job)
             remove_folder(self._root / job.id)
             remove_folder(self._uploads(job))  # last, so that nothing is left that no job names
             del self._jobs[id]
 
+    @contextmanager
+    def _holding(self, id: str) -> Iterator[Job]:
+        with self.get(id)._changing:
+            yield self.get(id)  # unless it has been deleted meanwhile
+
     def close(self) -> None:
-        for _, stop in self._runs.values():
+        for _, stop in list(self._runs.values()):
             stop.set()
         self._threads.shutdown(cancel_futures=True)
 
@@ -232,7 +235,9 @@ class Jobs:
 
     def _told(self, job: Job, error: SimuleeError) -> str:
         """A caller knows its files by their own names."""
-        return re.sub(rf"{re.escape(str(self._uploads(job)))}.(bank|anchors).", "", str(error))
+        told = re.sub(rf"{re.escape(str(self._uploads(job)))}.(bank|anchors).", "", str(error))
+        told = told.replace("choose another --out", "submit the bank again")
+        return told.replace(str(self._root / job.id), "the job's folder")
 
     @staticmethod
     def _store(file: Path, content: bytes) -> None:

@@ -84,12 +84,10 @@ def handle_errors(app: FastAPI) -> None:
 
 def _invalid(fault: dict[str, Any]) -> Refusal:
     param = ".".join(str(part)[:80] for part in fault["loc"][1:])
-    if fault["type"] == "json_invalid" or (not param and fault["type"] != "value_error"):
+    if not param or param.isdigit():  # a position in the body
         message = "the body must be a JSON object, sent with Content-Type: application/json."
         return Refusal(400, "invalid_json", message)
     if fault["type"] == "extra_forbidden":
         return Refusal(400, "unsupported_parameter", f"`{param}` is not supported.", param)
     reason = fault["msg"].removeprefix("Value error, ")
-    return Refusal(
-        400, "invalid_value", f"`{param}`: {reason}." if param else f"{reason}.", param or None
-    )
+    return Refusal(400, "invalid_value", f"`{param}`: {reason}.", param)

@@ -66,7 +66,7 @@ class PairReplica:
             self._taken -= places
 
 
-def _give_up(error: Exception) -> None:
+def _give_up(error: BaseException) -> None:
     """An engine that failed in mid-step cannot go on. Its callers hear, and Serve replaces it."""
     log_fault(error)
     os._exit(1)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import Context
 from typing import Any
 
@@ -55,7 +55,7 @@ class Replicas:
                 async with asyncio.timeout(seconds):
                     self._about = about = await call
         finally:
-            call.cancel()
+            _drop(call)
         return about
 
     async def events(self, request: Request, streamed: bool) -> AsyncGenerator[Draft | Result]:
@@ -73,7 +73,7 @@ class Replicas:
                     yield event
         finally:
             if not finished:
-                call.cancel()
+                _drop(call)
 
     async def result(self, request: Request) -> Result:
         (result,) = [event async for event in self.events(request, streamed=False)]
@@ -84,6 +84,11 @@ class Replicas:
         written = sum(r.tokens * len(r.students) for r in result.replies if not r.cue)
         self._metrics.tokens.labels("prompt").inc(result.prompt_tokens)
         self._metrics.tokens.labels("completion").inc(written)
+
+
+def _drop(call: Any) -> None:
+    with suppress(RayServeException):  # one that never reached a replica raises its error again
+        call.cancel()
 
 
 @contextmanager

@@ -21,7 +21,7 @@ class _Caller:
 
 
 class Stepper:
-    def __init__(self, engine: LiveEngine, on_failure: Callable[[Exception], None]) -> None:
+    def __init__(self, engine: LiveEngine, on_failure: Callable[[BaseException], None]) -> None:
         self._engine, self._on_failure = engine, on_failure
         self._tickets = map(str, itertools.count())
         self._inbox: SimpleQueue[Request | str] = SimpleQueue()  # to take on; a ticket to drop
@@ -54,7 +54,7 @@ class Stepper:
                         working.remove(order)
                         self._engine.cancel(order)
                 working -= self._step()
-        except Exception as error:
+        except BaseException as error:  # a tokenizer's panic is no Exception
             self._on_failure(error)
 
     def _step(self) -> set[str]:

@@ -31,10 +31,10 @@ class Folder:
 
     @classmethod
     @contextmanager
-    def open(cls, place: Place) -> Iterator[Self]:
-        """Take a folder that is new, empty or one of this kind already."""
+    def open(cls, place: Place, patience: float = 0) -> Iterator[Self]:
+        """Take a folder that is new, empty or one of this kind already, waiting so many seconds."""
         with staged(place, cls.RECORD, cls.OPTION) as path:
-            lock = cls._claim(path)
+            lock = cls._claim(path, patience)
             try:
                 for partial in [*path.glob(f"*{PARTIAL}"), *path.glob(f"*/*{PARTIAL}")]:
                     partial.unlink()
@@ -70,7 +70,7 @@ class Folder:
         return written
 
     @classmethod
-    def _claim(cls, path: Path) -> FileLock:
+    def _claim(cls, path: Path, patience: float) -> FileLock:
         if is_uploaded(path):
             raise SimuleeError(
                 f"a job's own folder is deleted after it. Give {cls.OPTION} a path that lasts, "
@@ -90,9 +90,9 @@ class Folder:
                 )
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.chmod(0o700)
-            lock = FileLock(path / _LOCK, mode=0o600)
+            lock = FileLock(path / _LOCK, mode=0o600, thread_local=False)
             try:
-                lock.acquire(blocking=False)
+                lock.acquire(timeout=patience)
             except Timeout:
                 raise SimuleeError(
                     f"another command is writing to {path}. "

@@ -1,6 +1,5 @@
 """`simulee serve`: the class over HTTP."""
 
-import os
 import secrets
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,12 +8,9 @@ from urllib.parse import quote
 from cluster.commands.options import AddressOption, DtypeOption, PopulationOptions, grouped, option
 from serve import limits
 from simulee.engine.hardware import Precision
-from simulee.errors import SimuleeError
 
 if TYPE_CHECKING:
     from serve.front import Settings
-
-KEY = "SIMULEE_API_KEY"
 
 
 @dataclass(frozen=True)
@@ -27,16 +23,14 @@ class ServeOptions(PopulationOptions):
         int, option("N", "Replies that one replica holds at once. More get 429.", min=1)
     ] = limits.PLACES
 
-    def settings(self, key: str) -> "Settings":
+    def settings(self, key: str | None) -> "Settings":
         from serve.front import Settings
         from serve.guard import key_hash
         from simulee.stores import absolute
 
-        if not (key.isascii() and key.isprintable()):
-            raise SimuleeError(f"{KEY} must be plain ASCII, as it travels in a header.")
         population = self.chosen()
         bounds = population.upper.locate(), population.lower.locate()
-        return Settings(population, bounds, absolute(self.jobs), key_hash(key))
+        return Settings(population, bounds, absolute(self.jobs), key_hash(key) if key else None)
 
 
 @grouped
@@ -49,8 +43,9 @@ def serve(
 ) -> None:
     """Serve the class: an OpenAI-compatible API, jobs, and a page. The key is SIMULEE_API_KEY."""
     from cluster.hosting import hosted, wait_for_stop
+    from serve.guard import KEY, own_key
 
-    key = (own := os.environ.get(KEY, "").strip()) or secrets.token_urlsafe(24)
+    key = (own := own_key()) or secrets.token_urlsafe(24)
     with hosted(given, key, host, port, pairs, address) as url:
         # A user's own key stays out of whatever logs this.
         page = f"{url}/" if own else f"{url}/#key={quote(key)}"
@@ -65,6 +60,4 @@ def application(args: dict[str, Any]) -> Any:
     from serve.application import application
 
     given = options_named(ServeOptions, args)
-    if not (key := os.environ.get(KEY, "").strip()):
-        raise SimuleeError(f"the service needs a key. Set {KEY} where Ray starts on the head node.")
-    return application(given.settings(key), given.dtype, given.queue, Seat(1), most=1)
+    return application(given.settings(None), given.dtype, given.queue, Seat(1), most=1)

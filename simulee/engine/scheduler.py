@@ -129,7 +129,7 @@ class Scheduler:
             cache += tree.expected_growth(width)
             if ahead and (branches > self.limits.branches or cache > self.limits.cache):
                 return
-            donors = self.running[-DONORS:] + self._spare
+            donors = ahead[-DONORS:] + self._spare
             paths = [self._longest_path(tree, bound, donors) for bound in BOUNDS]
             copied = max(len(nodes) for _, nodes in paths)
             if ahead and _shared(tree, ahead[-1]) >= copied + WORTH_WAITING:

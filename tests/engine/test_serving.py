@@ -52,22 +52,25 @@ def test_top_p_draws_from_the_nucleus_that_transformers_would(top_p, spread):
     assert [drawn[token] for token in range(600)] == pytest.approx(law.tolist(), abs=0.04)
 
 
-def test_a_backlog_of_later_priority_delays_a_conversation_by_no_step(pair):
+def test_a_backlog_of_later_priority_delays_conversations_by_no_step(pair):
     def steps_taken(engine):
-        engine.submit(chat := ask("Hello", SAMPLED[-1:], 10))
-        read = [engine.scheduler.tokens_read[0]]
-        while chat.key not in [result.key for result in engine.collect()]:
+        chats = {name: ask(f"{QUESTIONS[0] * 3} {name}", SAMPLED[-1:], 10) for name in "xyz"}
+        waiting, read = {chat.key for chat in chats.values()}, []
+        for chat in chats.values():
+            engine.submit(chat)
+        while waiting:
+            waiting -= {result.key for result in engine.collect()}
             read.append(engine.scheduler.tokens_read[0])
         return len(read), read[-1] - read[1]
 
-    busy = load(*pair, limits=Limits(512, 8, 10**5))
-    for n in range(40):
-        busy.submit(ask(f"{n} {QUESTIONS[2]}", SAMPLED, 40, priority=2))
-    for _ in range(6):
+    busy = load(*pair, limits=Limits(512, 24, 10**5))
+    for n in range(60):
+        busy.submit(ask(str(n), SAMPLED[1:2], 200, priority=2))
+    while len(busy.scheduler.running) < 20:
         busy.collect()
-    steps, tokens = steps_taken(busy)
-    assert steps == steps_taken(load(*pair))[0] > 3
-    assert steps < tokens <= 9 * steps  # the backlog moves too, a little
+    (steps, tokens), (steps_alone, tokens_alone) = steps_taken(busy), steps_taken(load(*pair))
+    assert 3 < steps <= steps_alone
+    assert tokens_alone < tokens <= tokens_alone + 8 * steps  # the backlog moves too, a little
 
 
 def test_priorities_and_cancelling_change_no_other_reply(pair):

@@ -273,6 +273,7 @@ def test_a_job_is_a_run_folder_with_results_a_report_and_deletion(service, tmp_p
     refused = service.submit(bank, "mine.csv").json()["error"]["message"]
     assert refused.startswith("mine.csv")
     assert {file.name for file in jobs.rglob("*.*")} == {"jobs.json", ".simulee-lock"}
+    assert service.submit(bank, columns="question=Frage").json()["error"]["param"] == "columns"
     columns = json.dumps({"question": "Frage", "answer": "Loesung"})
     job = service.submit(bank, "mine.csv", columns=columns).json()
     assert service.http.delete(f"/v1/jobs/{job['id']}").is_success
