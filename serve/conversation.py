@@ -12,6 +12,7 @@ from serve.refusals import Refusal
 from serve.replica import CHAT
 from simulee.engine.requests import Message, Request, Student
 from simulee.students.dialogue import alternating
+from simulee.students.methods import noise_of, voiced
 from simulee.students.population import COLDEST, Population
 from simulee.students.prompts import digest
 
@@ -101,10 +102,13 @@ class Chat(_OpenAI):
         return Request(
             key=digest([(turn.role, turn.content) for turn in prompt]),
             prompts=(prompt,),
-            students=tuple(replace(student, draws=f"{student.id} {n}") for n in range(self.n)),
+            students=voiced(
+                population, [replace(student, draws=f"{student.id} {n}") for n in range(self.n)]
+            ),
             max_tokens=min(caps, default=min(population.max_tokens, limits.REPLY_TOKENS)),
             top_p=self.top_p,
             stop=tuple(self.stop),
+            noise=noise_of(population),
             priority=CHAT,
         )
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from simulee.analysing import analyse
     from simulee.analysis.anchors import Anchors
+    from simulee.analysis.realism import realism
     from simulee.analysis.validity import evaluate
     from simulee.engine.requests import Student
     from simulee.errors import SimuleeError
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "load_run",
     "read_bank",
+    "realism",
     "simulate",
 ]
 
@@ -41,6 +43,7 @@ _HOMES = (
     "students.population",
     "runs",
     "analysis.validity",
+    "analysis.realism",
     "simulation",
     "analysing",
 )

@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
@@ -25,7 +25,8 @@ from simulee.publishing import publish, source_of
 from simulee.runs import Run, RunFolder
 from simulee.runs.needs import Needs, Step
 from simulee.runs.shelf import Shelf
-from simulee.stores import Place, staged
+from simulee.stores import Place, fetched, staged
+from simulee.students.concepts import concepts_of
 from simulee.students.population import BoundLike, Population, as_bound
 from simulee.students.prompts import content_key
 
@@ -71,6 +72,8 @@ def simulate(
     if isinstance(anchors, str | PathLike):
         anchors = Anchors(anchors)
     matched = match(anchors, bank.items) if anchors else None
+    if population.lacks_concepts:
+        population = _with_concepts(population, bank, out, launch, dtype)
     with (
         tempfile.TemporaryDirectory() if out is None else nullcontext(out) as place,
         sit(
@@ -89,6 +92,17 @@ def simulate(
         found = study(sitting, Simulation(population, glimpses, matched))
         record = folder.record | sat.record
         return publish(found, bank, record, None if out is None else folder, (began, *sat.moments))
+
+
+def _with_concepts(
+    population: Population, bank: Bank, out: Place | None, launch: Launcher, dtype: str
+) -> Population:
+    """A run keeps the pool that it began with, or an edited item would change every student."""
+    begun = RunFolder(fetched(out)).record.get("population", {}) if out else {}
+    if concepts := begun.get("concepts"):
+        return replace(population, concepts=concepts)
+    with launch(upper := population.upper.locate(), upper, dtype) as (engine, _):
+        return replace(population, concepts=concepts_of(bank.items, engine))
 
 
 @dataclass(frozen=True)

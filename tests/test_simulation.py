@@ -168,7 +168,7 @@ def test_a_table_that_the_user_edited_is_moved_aside(sit, tmp_path):
 
 
 def test_a_folder_takes_one_run_at_a_time(sit, tmp_path):
-    with RunFolder.open(tmp_path / "run"), pytest.raises(SimuleeError, match="another run"):
+    with RunFolder.open(tmp_path / "run"), pytest.raises(SimuleeError, match="another command"):
         sit()
     assert len(sit().items) == 6
 

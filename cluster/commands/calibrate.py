@@ -20,6 +20,7 @@ from cluster.commands.options import (
 from cluster.launching import Keeper, resumable
 from cluster.terminal import printable, say
 from simulee.errors import SimuleeError
+from simulee.students.methods import Method
 
 if TYPE_CHECKING:
     from tuning.calibration.targets import Targets
@@ -78,6 +79,8 @@ def calibrate(
     from tuning.calibration.rounds import Rounds, SearchFolder
 
     targets, population = asked.read(), models.chosen()
+    if population.method not in (Method.PS2, Method.NOISE):
+        raise SimuleeError(f"a {population.method} class has no ratio to search. Use another.")
     display.show_problems(items := as_bank(reading.read(bank)))
     _check_replaceable(out)
     marker = as_bound(scorer) if scorer else None

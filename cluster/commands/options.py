@@ -149,11 +149,16 @@ class ModelOptions:
         given = {name: value for name, value in options.items() if value is not None}
         if (file := given.pop("population", None)) is None:
             return Population(**given)
-        seed = given.pop("seed", None)
+        seed, method = given.pop("seed", None), given.pop("method", None)
         if given:
             names = ", ".join(f"--{name.replace('_', '-')}" for name in given)
             raise SimuleeError(f"--population already settles {names}. Give one or the other.")
         saved = Population.load(file)
+        if method not in (None, saved.method):
+            if saved.method is not Method.PS2:
+                raise SimuleeError(f"{file} is a {saved.method} class already. Leave --method out.")
+            students = tuple(replace(student, draws="") for student in saved.students)
+            saved = replace(saved, students=students, method=method, calibration=None)
         if seed is None:
             return saved
         return replace(saved, students=tuple(replace(s, seed=seed) for s in saved.students))
@@ -171,8 +176,9 @@ class PopulationOptions(ModelOptions):
         ),
     ] = None
     method: Annotated[
-        Method, typer.Option(help="vanilla is a baseline: samples of the strong model alone.")
-    ] = Method.PS2
+        Method | None,
+        typer.Option(help="All but ps2 are baselines, of the strong model alone.  [default: ps2]"),
+    ] = None
 
     def chosen(self, **more: Any) -> "Population":
         try:
@@ -182,8 +188,7 @@ class PopulationOptions(ModelOptions):
             raise SimuleeError(
                 f"--ratios takes numbers such as 0.2,0.6,1, not {self.ratios!r}."
             ) from None
-        population = super().chosen(students=self.students, ratios=ratios, **more)
-        return self.method.applied(population, self.temperature)
+        return super().chosen(students=self.students, ratios=ratios, method=self.method, **more)
 
 
 @dataclass(frozen=True)

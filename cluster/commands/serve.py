@@ -8,6 +8,7 @@ from urllib.parse import quote
 from cluster.commands.options import AddressOption, DtypeOption, PopulationOptions, grouped, option
 from serve import limits
 from simulee.engine.hardware import Precision
+from simulee.errors import SimuleeError
 
 if TYPE_CHECKING:
     from serve.front import Settings
@@ -28,7 +29,8 @@ class ServeOptions(PopulationOptions):
         from serve.guard import key_hash
         from simulee.stores import absolute
 
-        population = self.chosen()
+        if (population := self.chosen()).lacks_concepts:
+            raise SimuleeError("a knowledge class needs `concepts`. Give it as a --population.")
         bounds = population.upper.locate(), population.lower.locate()
         return Settings(population, bounds, absolute(self.jobs), key_hash(key) if key else None)
 

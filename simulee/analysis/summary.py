@@ -29,6 +29,7 @@ _SCHEMA: dict[str, Any] = {
     "written_choice": pl.String,
     "error": pl.String,
     "upper_probabilities": pl.List(pl.Float64),
+    "own_prompt": pl.String,
 }
 
 
@@ -47,7 +48,12 @@ def response_frame(
                     *(item.id, student.id, student.ratio, student.temperature, v.status.value),
                     *((reply.text, reply.tokens, reply.cut_off) if reply else (None, None, None)),
                     *(v.answer, v.choice, v.score, v.expected, v.probabilities),
-                    *(v.written_choice, v.error, v.upper_probabilities),
+                    *(
+                        v.written_choice,
+                        v.error,
+                        v.upper_probabilities,
+                        (reply and reply.read) or None,
+                    ),
                 )
 
     stream, frames = iter(rows()), []
@@ -55,7 +61,8 @@ def response_frame(
         frames.append(pl.DataFrame(batch, _SCHEMA, orient="row"))
     # Joined, so that a class shares one copy of each prompt.
     shared = pl.DataFrame(list(prompts.items()), {"item": str, "prompt": str}, orient="row")
-    return pl.concat(frames).join(shared, on="item", how="left", maintain_order="left")
+    joined = pl.concat(frames).join(shared, on="item", how="left", maintain_order="left")
+    return joined.with_columns(prompt=pl.coalesce("own_prompt", "prompt")).drop("own_prompt")
 
 
 def statuses(responses: pl.DataFrame) -> list[str]:

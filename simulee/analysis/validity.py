@@ -1,9 +1,8 @@
 """How well a run's forecast follows real difficulty, beside the text-length baseline."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -64,9 +63,6 @@ class Validity(Comparison):
     groups: Mapping[str, Comparison]
     left_out: Mapping[str, tuple[str, ...]]  # ids, by reason
     notes: tuple[str, ...]
-
-    def to_json(self) -> str:
-        return json.dumps({"format_version": 1, **asdict(self)}, indent=2, allow_nan=False)
 
     def __repr__(self) -> str:
         parts = [(f"within {self.by}" if self.by else "all", self), *self.groups.items()]
@@ -238,7 +234,7 @@ def _compare(n: int, products: np.ndarray) -> Comparison:
     with np.errstate(divide="ignore", invalid="ignore"):
         r = np.clip(products[:, :, _REAL] / (spread[..., [_REAL]] * spread), -1, 1)
     pearson, spearman = (
-        Correlations(_estimate(forecast), _estimate(length), _estimate(forecast - length))
+        Correlations(estimate(forecast), estimate(length), estimate(forecast - length))
         for forecast, length in zip(r[..., _FORECAST].T, r[..., _LENGTH].T, strict=True)
     )
     reasons = [
@@ -251,7 +247,7 @@ def _compare(n: int, products: np.ndarray) -> Comparison:
     return Comparison(n, pearson, spearman, "; ".join(reasons) or None)
 
 
-def _estimate(samples: np.ndarray) -> Estimate | None:
+def estimate(samples: np.ndarray) -> Estimate | None:
     if np.isnan(samples[0]):
         return None
     # A resample in which a column happens to be constant has no correlation.

@@ -63,7 +63,7 @@ class LocalEngine:
 
     def submit(self, request: Request) -> None:
         try:
-            self.scheduler.waiting.append(self._writer.begin(request))
+            self.scheduler.waiting.extend(self._writer.begin(request))
         except Exception as error:  # a template or tokenizer may choke on one item's text
             unreadable = f"its prompt could not be made ({type(error).__name__})"
             reason = str(error) if isinstance(error, SimuleeError) else unreadable
@@ -98,13 +98,19 @@ class LocalEngine:
             upper = self._bridge.mask(upper)
             if rows := [entry.rows[UPPER] for entry in ready if LOWER in entry.rows]:
                 lower = self._bridge.carry(upper[rows], lower)
+        noisy = [lower]
+        for tree, branch, rows in ready:
+            if (noise := tree.job.request.noise) and branch.students:
+                rows[LOWER] = len(lower) + len(noisy) - 1
+                noisy.append(mixing.perturbed(upper[[rows[UPPER]]], noise, tree.occasion(branch)))
+        if noisy[1:]:
+            lower = torch.cat([rows for rows in noisy if len(rows)])
         return upper if len(upper) else lower, lower if len(lower) else upper
 
     def _record(self, ready: list[Ready], upper: Tensor, lower: Tensor) -> None:
         writing, nodes = [], []
         for tree, branch, rows in ready:
-            request = tree.job.request
-            occasion = (request.draws or request.key, branch.prompt, branch.step)
+            request, occasion = tree.job.request, tree.occasion(branch)
             # A bound that is not needed has no weight, so any of its rows will do.
             node = mixing.Node(
                 rows.get(UPPER, 0),

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from simulee.engine.requests import Student
+from simulee.engine.requests import Noise, Student
 
 MASKED = -1e9  # finite, because a weight of zero times -inf is NaN
 BLOCK = 256  # a token is picked in two rounds: a block of the vocabulary, then a place in it
@@ -40,6 +40,14 @@ def read_options(upper: Tensor, lower: Tensor, node: Node, options: list[int]) -
     ratios = upper.new_tensor([[student.ratio] for student in node.students])
     logits = mix(upper[node.upper_row, options], lower[node.lower_row, options], ratios)
     return logits.softmax(-1).tolist()
+
+
+def perturbed(logits: Tensor, noise: Noise, occasion: tuple[str, int, int]) -> Tensor:
+    """A whole class meets the same noise, so that it mixes like any lower bound."""
+    stream = np.random.default_rng(Student("noise", 0, seed=noise.seed).entropy(*occasion))
+    return logits + noise.spread * logits.new_tensor(
+        stream.standard_normal(logits.shape, "float32")
+    )
 
 
 def next_tokens(upper: Tensor, lower: Tensor, nodes: Sequence[Node]) -> list[dict[int, list[int]]]:

@@ -26,6 +26,7 @@ class Student:
     temperature: float = 0.0
     seed: int = 0
     draws: str = ""  # keys its randomness in place of its id
+    persona: str = ""  # what it alone is told, after the system message
 
     def entropy(self, *occasion: object) -> int:
         """A seed for one occasion, so that no draw depends on who else is in the batch."""
@@ -56,6 +57,14 @@ class Glimpse:
 
 
 @dataclass(frozen=True)
+class Noise:
+    """Stands in for the lower bound: the upper's own logits, with Gaussian noise on each."""
+
+    spread: float
+    seed: int
+
+
+@dataclass(frozen=True)
 class Request:
     """Every student replies to every prompt. The prompts share whatever they begin with.
 
@@ -76,6 +85,7 @@ class Request:
     draws: str = ""  # seeds its randomness in place of its key
     top_p: float = 1.0  # sampled students draw from the likeliest tokens that hold this much
     stop: tuple[str, ...] = ()  # texts that end the working, and are left out of it
+    noise: Noise | None = None
     priority: int = 0  # 0 goes first. Later ones take small steps, so as never to hold it up
 
 
@@ -94,6 +104,7 @@ class Reply:
     cue: int = 0
     upper: list[float] | None = None  # the upper bound's own law after this working, if it read it
     trace: int = 0  # a hash of its tokens, as different ones can spell the same text
+    read: str = ""  # its prompt, if a persona made that differ from the result's
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ class Job:
     prompts: list[str] = field(default_factory=list)  # as the upper bound reads them
     replies: list[Reply] = field(default_factory=list)
     glimpses: dict[str, Glimpse] = field(default_factory=dict)
+    own_prompts: dict[tuple[str, int], str] = field(default_factory=dict)  # by persona and prompt
     done: int = 0  # of `size`
     prompt_tokens: int = 0
 
@@ -122,6 +123,10 @@ class Tree:
 
     def students(self, branch: Branch) -> list[Student]:
         return [self.job.request.students[position] for position in branch.students]
+
+    def occasion(self, branch: Branch) -> tuple[str, int, int]:
+        """What keys the randomness of the branch's next token."""
+        return self.job.request.draws or self.job.request.key, branch.prompt, branch.step
 
     def progress(self) -> float:
         """A guess at the share of the job that its unfinished branches have done."""

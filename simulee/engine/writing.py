@@ -3,7 +3,7 @@
 from functools import cache
 
 from simulee.engine.bounds import Reader
-from simulee.engine.requests import Draft, Glimpse, Reply, Request, Result
+from simulee.engine.requests import Draft, Glimpse, Message, Reply, Request, Result
 from simulee.engine.stops import before_stop
 from simulee.engine.tree import LOWER, UPPER, Branch, Cue, Job, Strand, Tree
 from simulee.errors import SimuleeError
@@ -19,25 +19,37 @@ class Writer:
         self._decode = upper.renderer.decode
         self.finished: list[Result] = []
 
-    def begin(self, request: Request) -> Tree:
-        """A tree with a branch for each prompt, holding the whole class."""
-        cues = [Cue(*self._encode_cue(cue, request.options)) for cue in request.cues]
-        reply = request.max_tokens + max(len(cue.tokens) for cue in cues) + request.answer_tokens
-        tree = Tree(Job(request, cues), [])
-        order = sorted(range(len(request.students)), key=lambda s: request.students[s].ratio)
-        for prompt, messages in enumerate(request.prompts):
-            texts = [reader.renderer.render(messages, request.opening) for reader in self._readers]
-            tree.job.prompts.append(texts[UPPER])
-            strands = {b: Strand(r.renderer.encode(texts[b])) for b, r in enumerate(self._readers)}
-            tree.job.prompt_tokens = tree.job.prompt_tokens or len(strands[UPPER].tokens)
-            branch = Branch(prompt, order, strands)
-            self._shed_bound(tree, branch)
-            self._check_length(branch.strands, reply)
-            tree.branches.append(branch)
-            if not request.max_tokens:
-                self._cue(tree, branch)
-        tree.branches += [self._aside(request, name) for name in request.asides]
-        return tree
+    def begin(self, request: Request) -> list[Tree]:
+        """A tree for each persona, with a branch for each prompt that holds all of its students."""
+        job = Job(request, [Cue(*self._encode_cue(cue, request.options)) for cue in request.cues])
+        groups: dict[str, list[int]] = {"": []}
+        for position, student in sorted(enumerate(request.students), key=lambda s: s[1].ratio):
+            groups.setdefault(student.persona, []).append(position)
+        trees = [Tree(job, []) for _ in groups]
+        for tree, (persona, students) in zip(trees, groups.items(), strict=True):
+            for prompt in range(len(request.prompts)):
+                self._open(tree, prompt, persona, students)
+        trees[0].branches += [self._aside(request, name) for name in request.asides]
+        return [tree for tree in trees if tree.branches]
+
+    def _open(self, tree: Tree, prompt: int, persona: str, students: list[int]) -> None:
+        job, request = tree.job, tree.job.request
+        messages = _told(request.prompts[prompt], persona)
+        texts = [reader.renderer.render(messages, request.opening) for reader in self._readers]
+        if persona:
+            job.own_prompts[persona, prompt] = texts[UPPER]
+        else:
+            job.prompts.append(texts[UPPER])
+        if not students:
+            return
+        strands = {b: Strand(r.renderer.encode(texts[b])) for b, r in enumerate(self._readers)}
+        job.prompt_tokens = job.prompt_tokens or len(strands[UPPER].tokens)
+        self._shed_bound(tree, branch := Branch(prompt, students, strands))
+        cued = max(len(cue.tokens) for cue in job.cues) + request.answer_tokens
+        self._check_length(branch.strands, request.max_tokens + cued)
+        tree.branches.append(branch)
+        if not request.max_tokens:
+            self._cue(tree, branch)
 
     def write(self, tree: Tree, parent: Branch, groups: dict[int, list[int]]) -> None:
         """Give each group of the branch's students its token. They part where tokens differ."""
@@ -72,6 +84,9 @@ class Writer:
                 cue=branch.cue or 0,
                 upper=upper,
                 trace=hash((*branch.working, *branch.answer)),
+                read=tree.job.own_prompts.get(
+                    (tree.students(branch)[0].persona, branch.prompt), ""
+                ),
             )
         )
         self._close(tree, branch, len(branch.students))
@@ -147,7 +162,7 @@ class Writer:
     def _shed_bound(self, tree: Tree, branch: Branch) -> None:
         """Stop feeding a bound that has no weight for anyone in the branch."""
         students = tree.students(branch)
-        if students[0].ratio == 1:
+        if students[0].ratio == 1 or tree.job.request.noise:
             branch.strands.pop(LOWER, None)
         elif students[-1].ratio == 0 and not self._pieces:  # q leans on the upper bound too
             branch.strands.pop(UPPER, None)
@@ -159,3 +174,9 @@ class Writer:
                     f"its prompt of {len(strand.tokens):,} tokens and a reply of up to {reply:,} "
                     f"exceed the {('upper', 'lower')[bound]} bound's context of {context:,}"
                 )
+
+
+def _told(messages: tuple[Message, ...], persona: str) -> tuple[Message, ...]:
+    """Every prompt of ours begins with a system message."""
+    first, *rest = messages
+    return (Message(first.role, f"{first.content}\n{persona}"), *rest) if persona else messages

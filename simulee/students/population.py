@@ -4,7 +4,8 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +17,7 @@ from simulee.errors import SimuleeError
 from simulee.models.bound import Bound
 from simulee.stores import Stored, fetched
 from simulee.students.defaults import LOWER, MAX_TOKENS, RATIOS, UPPER
+from simulee.students.methods import SAMPLING, Method, voiced
 from simulee.students.wording import Wording
 
 FORMAT_VERSION = 1
@@ -52,6 +54,8 @@ class Population:
     working: bool
     max_tokens: int
     wording: Wording
+    method: Method
+    concepts: tuple[str, ...]  # the pool of the `knowledge` method, once it has been made
     calibration: Calibration | None = field(compare=False)
 
     def __init__(
@@ -66,9 +70,15 @@ class Population:
         working: bool = True,
         max_tokens: int = MAX_TOKENS,
         wording: Wording = Wording(),  # noqa: B008
+        method: Method | str = Method.PS2,
+        concepts: Iterable[str] = (),
         calibration: Calibration | None = None,
     ) -> None:
         """`students=N` gives the ratios 1/N, 2/N, ..., 1; `ratios` gives a student for each."""
+        if method not in list(Method):
+            raise SimuleeError(f"method cannot be {method!r}. Choose from: {', '.join(Method)}.")
+        if students is None and ratios is None and method != Method.PS2:
+            students = len(RATIOS)  # the default ratios are spaced for mixing alone
         if students is not None and ratios is not None:
             raise SimuleeError("give a number of students or their ratios, not both.")
         if isinstance(students, Iterable):
@@ -87,17 +97,31 @@ class Population:
                 for number, ratio in enumerate(RATIOS if ratios is None else ratios, 1)
             ]
         _check(students)
+        if method == Method.VANILLA:
+            students = [
+                replace(s, ratio=1.0, temperature=s.temperature or SAMPLING) for s in students
+            ]
         if max_tokens < 1:
             raise SimuleeError("max tokens must be at least 1. For no working, use --no-working.")
         self.__dict__.update(
             upper=as_bound(upper),
-            lower=as_bound(lower),
+            lower=as_bound(lower if method == Method.PS2 else upper),
             students=tuple(students),
             working=working,
             max_tokens=int(max_tokens),
             wording=wording,
+            method=Method(method),
+            concepts=tuple(concepts),
             calibration=calibration,
         )
+
+    @cached_property
+    def voices(self) -> tuple[Student, ...]:
+        return voiced(self, self.students)
+
+    @property
+    def lacks_concepts(self) -> bool:
+        return self.method is Method.KNOWLEDGE and not self.concepts
 
     def to_json(self) -> dict[str, Any]:
         """What settles the answers, so without the calibration."""
@@ -122,6 +146,8 @@ class Population:
             working=parsed.working,
             max_tokens=parsed.max_tokens,
             wording=parsed.wording,
+            method=parsed.method,
+            concepts=parsed.concepts,
             calibration=parsed.calibration,
         )
 
@@ -148,6 +174,8 @@ class _File(BaseModel):
     working: bool = True
     max_tokens: int = MAX_TOKENS
     wording: Wording = Wording()
+    method: Method = Method.PS2
+    concepts: list[str] = []
     calibration: Calibration | None = None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from simulee.engine.requests import Aside, Message, Request, Student
 from simulee.items import Item, ItemType
+from simulee.students.methods import noise_of
 from simulee.students.population import Population
 from simulee.students.wording import Wording
 
@@ -39,10 +40,11 @@ def request_for(item: Item, population: Population) -> Request:
     """The key plays no part, so a corrected key costs no generation."""
     wording = population.wording
     asides = {STATE: Aside()}
+    asked: dict[str, Any] = {"students": population.voices, "noise": noise_of(population)}
     if item.type is ItemType.OPEN:
         prompt = (Message("system", wording.open), Message("user", item.question))
         return Request(
-            content_key(item), (prompt,), population.students, population.max_tokens, asides=asides
+            content_key(item), (prompt,), max_tokens=population.max_tokens, asides=asides, **asked
         )
     lead, stem = _lead(wording, item.type, population.working), item.question
     if item.type is ItemType.MULTIPLE_KEYS:
@@ -56,11 +58,10 @@ def request_for(item: Item, population: Population) -> Request:
             (*lead, Message("user", _lay_out(stem, item, order)))
             for order in orders(item, population.working)
         ),
-        students=population.students,
         options=options,
         answer_tokens=0 if options else ANSWER_TOKENS,
         asides=asides,
-        **_course(cues, population),
+        **asked | _course(cues, population),
     )
 
 

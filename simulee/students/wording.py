@@ -45,6 +45,14 @@ class Wording:
     several_keys_cue: str = "Is option {letter} correct? Yes or No:"
     numeric_cue: str = "Final answer (number only):"
     short_text_cue: str = "Answer:"
+    level: str = (
+        "Your ability is level {level} of {levels}, where 1 is the weakest. Answer as such a "
+        "student would, with the mistakes that they would make."
+    )
+    knowledge: str = (
+        "Where a question needs a concept that you do not know, you make mistakes. "
+        "You know only these: {concepts}."
+    )
     dialogue: str = (
         "You are a student, and the user is your tutor. Reply to the tutor in a sentence or two, "
         "with your working and your answer."

@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -136,7 +137,7 @@ def test_every_item_left_out_is_shown(evaluate):
 )
 def test_a_missing_figure_has_a_reason_and_is_never_nan(evaluate, column, value, reason, kept):
     result = evaluate(sample().with_columns(pl.lit(value).alias(column)))
-    data = json.loads(result.to_json())
+    data = json.loads(json.dumps(asdict(result), allow_nan=False))
     assert data["why_missing"] == reason
     for method in "pearson", "spearman":
         assert [name for name, figure in data[method].items() if figure] == kept
