@@ -30,7 +30,7 @@ def parser(description: str | None, upper: str) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("bank", nargs="?", default="examples/bank.csv")
     arguments.add_argument("--upper", default=upper)
-    arguments.add_argument("--lower", default=defaults.LOWER)
+    arguments.add_argument("--lower", default=defaults.STOCK_LOWER)
     arguments.add_argument("--dtype", default=Precision.AUTO, choices=list(Precision))
     return arguments
 

@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("rows", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("tasks", nargs="+")
-    parser.add_argument("--model", default=defaults.LOWER)
+    parser.add_argument("--model", default=defaults.STOCK_LOWER)
     parser.add_argument("--dialogues", type=int, default=600)
     parser.add_argument("--limit", type=int, default=150)
     given = parser.parse_args()

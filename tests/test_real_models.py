@@ -39,9 +39,18 @@ def test_bfloat16_log_probabilities_stay_near_float32s(folders, example_bank):
     assert error.max() < 0.4
 
 
-def test_a_real_class_gets_an_easy_item_right():
+def test_the_lower_bound_in_the_package_is_the_one_that_stored_runs_name():
+    located = simulee.Population().lower.locate()
+    assert (located.model.name, located.adapter.revision) == (
+        NAMES[1],
+        "f9b15eb0de2d6b1fff24abe2572ce0b073d014d6",
+    )
+    assert sum(file.stat().st_size for file in located.adapter.folder.iterdir()) <= 5_000_000
+
+
+def test_a_real_class_over_it_gets_an_easy_item_right():
     item = simulee.Item(
         "q", simulee.ItemType.SHORT_TEXT, "What is the capital of France?", keys=("Paris",)
     )
-    responses = simulee.simulate([item], simulee.Population(*NAMES, ratios=[0.5, 1])).responses
+    responses = simulee.simulate([item], simulee.Population(NAMES[0], ratios=[0.5, 1])).responses
     assert responses["score"].to_list() == [1, 1]

@@ -76,7 +76,7 @@ class Training:
 
 @dataclass(frozen=True)
 class LowerTraining(Training):
-    model: Model = defaults.LOWER
+    model: Model = defaults.STOCK_LOWER
     rank: Rank = 4
 
 

@@ -11,11 +11,11 @@ from simulee.errors import SimuleeError
 from simulee.models.bound import Located
 
 GIB = 2**30
-LOWER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_UPPERS = {  # largest first, with the parameters of each over LOWER, all stored in 16 bits
-    "HuggingFaceTB/SmolLM3-3B": 3.21e9,
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 1.85e9,
-    "HuggingFaceTB/SmolLM2-360M-Instruct": 0.50e9,
+LOWER = "simulee:lower-135m"
+_UPPERS = {  # largest first, with the parameters of each over LOWER, counted as if in 16 bits
+    "HuggingFaceTB/SmolLM3-3B": 3.34e9,
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 1.98e9,
+    "HuggingFaceTB/SmolLM2-360M-Instruct": 0.63e9,
 }
 
 

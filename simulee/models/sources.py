@@ -14,6 +14,8 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationE
 from simulee.errors import SimuleeError, gist
 from simulee.stores import fetched, is_uri
 
+# Stored runs and populations hold these names, so other weights must get another.
+_BUILT_IN = {"simulee:lower-135m": Path(__file__).with_name("built_in") / "lower-135m"}
 _SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 _WEIGHTS = [  # in order of preference
     "adapter_model.safetensors",
@@ -56,14 +58,14 @@ class Source:
 
 
 def is_own(name: str) -> bool:
-    """Whether it is a user's folder, here or in an object store, and not a name on the hub."""
-    return is_uri(name) or Path(name).expanduser().is_dir()
+    """Whether it is a folder, here or in an object store, and not a name on the hub."""
+    return name in _BUILT_IN or is_uri(name) or Path(name).expanduser().is_dir()
 
 
 def find(name: str, revision: str | None = None) -> Source:
     """Learn what a name stands for, and how large it is, without downloading its weights."""
     if is_own(name):
-        if lack := _lack(folder := fetched(name)):
+        if lack := _lack(folder := fetched(_BUILT_IN.get(name, name))):
             raise SimuleeError(f"{name} is not a model or adapter folder: it has no {lack}.")
         return _describe(name, _fingerprint(folder), folder, own=True)
     with _asking_hub(name):
