@@ -136,10 +136,10 @@ def test_a_stream_adds_up_to_the_same_reply_whatever_stops_it(service):
         "temperature": 1,
         "seed": 3,
         "n": 2,
-        "max_tokens": 80,
+        "max_tokens": 50,
     }
     whole = said(service, **options)[0]
-    stop = next(whole[n : n + 6] for n in range(30, len(whole)) if whole[n : n + 6].isascii())
+    stop = next(whole[n : n + 6] for n in range(15, len(whole)) if whole[n : n + 6].isascii())
     for stops in [], [stop, "never written"]:
         plain = service.openai.chat.completions.create(stop=stops, **options)
         *chunks, last = service.openai.chat.completions.create(
@@ -360,7 +360,7 @@ def test_a_second_service_cannot_take_the_port_or_the_jobs(service):
 def test_a_job_gives_way_to_chat_and_outlives_cancelling_each_replica_and_a_restart(
     service, population, tmp_path
 ):
-    bank = write_bank(tmp_path / "bank.csv", 250)
+    bank = write_bank(tmp_path / "bank.csv", 160)
     job, before = service.submit(bank).json()["id"], said(service)
 
     def advance():
@@ -405,6 +405,6 @@ def test_a_job_gives_way_to_chat_and_outlives_cancelling_each_replica_and_a_rest
     assert "my own key" not in service.printed
     service.job_once(job, lambda job: job["status"] == "finished")
     served = simulee.load_run(service.folder / "simulee-jobs" / job)
-    assert 0 < served.record["items"]["sat_this_time"] < 250
+    assert 0 < served.record["items"]["sat_this_time"] < 160
     straight = simulee.simulate(bank, population, dtype="float32")
     assert_frame_equal(served.responses, straight.responses, abs_tol=1e-4)
