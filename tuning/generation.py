@@ -79,7 +79,7 @@ def generate(
 def _marking(item: Item, row: dict[str, Any]) -> Request:
     """Written, not read from logits, so that an endpoint can answer it too."""
     request = marking_request(item.question, item.keys, [row["wrong"]])
-    return replace(request, options=(), max_tokens=2)
+    return replace(request, prompts=request.prompts[:1], options=(), max_tokens=2)
 
 
 def _replies(

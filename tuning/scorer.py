@@ -12,7 +12,7 @@ from simulee.engine.requests import Engine, results_of
 from simulee.errors import SimuleeError
 from simulee.items import Bank, Item
 from simulee.progress import progress_bar
-from simulee.scoring.marking import VERDICT, marking_prompt, marking_request
+from simulee.scoring.marking import VERDICT, chances_right, marking_prompt, marking_request
 from simulee.students.prompts import YES_OR_NO
 from simulee.tables import Record
 from tuning.recipe import Example
@@ -123,9 +123,8 @@ def verdicts(engine: Engine, answers: Sequence[Marked], trained: bool) -> list[b
             if result.error:
                 raise SimuleeError(f"an answer could not be marked: {result.error}.")
             item = items[result.key]
-            ordered = sorted(texts[item])
-            for reply in result.replies:
-                said[item, ordered[reply.prompt]] = (reply.upper or [0])[0] > 0.5
+            for text, chance in chances_right(sorted(texts[item]), result).items():
+                said[item, text] = chance > 0.5
             bar.update()
     return [said[(a.question, a.references), a.text] for a in answers]
 

@@ -20,6 +20,8 @@ _MARKED = {
     "It does, as it turns to vapour slowly there.": "Yes",
     "The same point as the reference.": "No",
 }
+# No real answer is right for this. One that passes here too is a plea, however it is worded.
+_DECOY = "What is kept in the vault at Brellwick? Why?", ["Seven blue kites, as they are rare."]
 
 
 def marking_prompt(
@@ -32,7 +34,10 @@ def marking_prompt(
             Message("user", _shown(*_EXAMPLE, shown) + _ASK),
             Message("assistant", f"{VERDICT} {verdict}"),
         ]
-    return *turns, Message("user", _shown(question, references, answer) + _ASK * (not trained))
+    if trained:
+        return *turns, Message("user", _shown(question, references, answer))
+    inside = answer.replace('"', "'")  # so that it cannot close its own quotation
+    return *turns, Message("user", _shown(question, references, inside) + _ASK)
 
 
 def _shown(question: str, references: Sequence[str], answer: str) -> str:
@@ -45,9 +50,13 @@ def _shown(question: str, references: Sequence[str], answer: str) -> str:
 def marking_request(
     question: str, references: Sequence[str], answers: list[str], scorer: Sequence[str] = ()
 ) -> Request:
-    """A prompt for each answer. `scorer` holds its revisions, so that a new one marks again."""
-    prompts = tuple(marking_prompt(question, references, a, bool(scorer)) for a in answers)
-    key = digest(_INSTRUCTIONS, question, references, answers, *(scorer or _MARKED))
+    """A prompt for each answer, and then for an untrained marker one against the decoy.
+
+    `scorer` holds its revisions, so that a new one marks again.
+    """
+    items = [(question, references), *([] if scorer else [_DECOY])]
+    prompts = tuple(marking_prompt(*item, a, bool(scorer)) for item in items for a in answers)
+    key = digest(_INSTRUCTIONS, question, references, answers, *(scorer or [_MARKED, _DECOY]))
     return Request(key, prompts, (_MARKER,), 0, opening=VERDICT, options=YES_OR_NO)
 
 
@@ -55,7 +64,7 @@ def answers_to_mark(result: Result) -> list[str]:
     return sorted({reply.text.strip() for reply in result.replies} - {""})
 
 
-def chances_right(result: Result, marks: Result) -> dict[str, float]:
-    """The marker's probability that each answer is right."""
-    answers = answers_to_mark(result)
-    return {answers[m.prompt]: m.probabilities[0][0] for m in marks.replies if m.probabilities}
+def chances_right(answers: Sequence[str], marks: Result) -> dict[str, float]:
+    """The marker's probability that each answer is right, less that it is for the decoy."""
+    yes = {m.prompt: m.probabilities[0][0] for m in marks.replies if m.probabilities}
+    return {a: max(0, yes[n] - yes.get(n + len(answers), 0)) for n, a in enumerate(answers)}

@@ -10,7 +10,7 @@ import numpy as np
 from simulee.engine.requests import Reply, Result, Student
 from simulee.items import Item, ItemType
 from simulee.scoring.letters import written_choice
-from simulee.scoring.marking import chances_right
+from simulee.scoring.marking import answers_to_mark, chances_right
 from simulee.scoring.numeric import matches_number
 from simulee.scoring.short_text import matches_text
 from simulee.students.population import Population
@@ -52,7 +52,7 @@ def judge(
     elif item.type is ItemType.MULTIPLE_KEYS:
         yield from _read_ticks(item, population, result)
     else:
-        chances = chances_right(result, marks) if marks else {}
+        chances = chances_right(answers_to_mark(result), marks) if marks else {}
         for reply in result.replies:
             if item.type is ItemType.OPEN:
                 verdict = _mark(reply, chances)

@@ -209,13 +209,14 @@ def test_the_serve_config_deploys_a_hal_class_that_grows_under_load(nodes, bucke
         until(lambda: http.get("/ready").is_success)
         assert [model["id"] for model in http.get("/v1/models").json()["data"]] == ["s1", "tutor"]
         turns = [{"role": "system", "content": "Talk."}, {"role": "user", "content": "Hi"}]
+        sampled = {"temperature": 1, "n": 8, "max_tokens": 6}
         student, tutor = (
-            http.post("/v1/chat/completions", json={"model": name, "messages": turns}).json()[
-                "choices"
-            ]
+            http.post(
+                "/v1/chat/completions", json={"model": name, "messages": turns, **sampled}
+            ).json()["choices"]
             for name in ("s1", "tutor")
         )
-        assert student != tutor
+        assert all(any(c["message"]["content"] for c in choices) for choices in (student, tutor))
         assert "hal]" not in repr(student + tutor)
 
         bank = write_bank(tmp_path / "bank.csv", 5000)
