@@ -26,7 +26,7 @@ from simulee import Population
 from simulee.simulation import in_process
 from tests.serve.service import Service
 
-CALLERS, ALONE, PROBES, TOKENS = 32, 3, 15, 64
+CALLERS, ALONE, PROBES, TOKENS = 32, 2, 15, 64
 _TOPICS = ("tides", "fractions", "volcanoes", "magnets", "rivers", "angles", "fossils", "clouds")
 
 

@@ -25,6 +25,9 @@ EMBEDDED = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),  # one a process, as Ray reads it only once
     "HF_HUB_OFFLINE": "1",  # for workers: the driver has done any downloading
+    # At ten rounds a second each, Serve's housekeeping takes a twentieth of a laptop's engine.
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
 }
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 

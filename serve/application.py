@@ -20,7 +20,7 @@ def application(
     common: dict = {
         "max_ongoing_requests": _UNBOUNDED,
         "max_constructor_retry_count": 1,
-        "health_check_period_s": 1,
+        "health_check_period_s": 2,
         "graceful_shutdown_wait_loop_s": 0.2,
         "logging_config": LOGS,
     }

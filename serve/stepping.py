@@ -11,6 +11,8 @@ from queue import SimpleQueue
 from simulee.engine.requests import Draft, LiveEngine, Request, Result
 
 DRAFT_SECONDS = 0.02  # between a caller's drafts, as a GPU writes faster than anyone reads
+# Ray's work on each draft is taken from a CPU engine, so a crowd hears of several tokens at once.
+DRAFTS_A_STEP, LONGEST_STRIDE = 8, 4
 
 
 @dataclass
@@ -18,6 +20,7 @@ class _Caller:
     events: "asyncio.Queue[Draft | Result]"
     loop: asyncio.AbstractEventLoop
     draft_due: float
+    steps_to_wait: int = 0
 
 
 class Stepper:
@@ -61,12 +64,16 @@ class Stepper:
         """Returns the tickets that are finished."""
         results = {result.key: result for result in self._engine.collect()}
         callers, now = self._callers.copy(), time.monotonic()
-        drafts = self._engine.drafts(
-            {t for t, caller in callers.items() if caller.draft_due <= now}
-        )
+        for each in callers.values():
+            each.steps_to_wait -= 1
+        due = {
+            t for t, each in callers.items() if each.draft_due <= now and each.steps_to_wait <= 0
+        }
+        drafts = self._engine.drafts(due)
         events: dict[str, Draft | Result] = {**drafts, **results}
         for ticket, event in events.items():
             if event and (caller := callers.get(ticket)):
                 caller.draft_due = now + DRAFT_SECONDS
+                caller.steps_to_wait = min(len(callers) // DRAFTS_A_STEP, LONGEST_STRIDE)
                 caller.loop.call_soon_threadsafe(caller.events.put_nowait, event)
         return set(results)
