@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from serve import limits
 from serve.refusals import log_fault
 from serve.stepping import Stepper
 from simulee.engine.hardware import Hardware, survey
-from simulee.engine.requests import Draft, Request, Result
+from simulee.engine.requests import Draft, LiveEngine, Request, Result
 
 CHAT, ANSWERS, JOB = range(3)  # priorities
 KEPT_TREES = 64  # so that a conversation's next turn reads only what is new
@@ -33,15 +34,10 @@ class Receipt:
 
 class PairReplica:
     def __init__(self, upper: Parcel, lower: Parcel, dtype: str, places: int) -> None:
-        import_engine()
-        set_threads(ray.get_runtime_context().get_assigned_resources().get("CPU", 1))
-        hardware = survey(dtype)
-        engine = load_together(upper, lower, hardware)
-        engine.scheduler.limits = replace(engine.scheduler.limits, spare=KEPT_TREES)
-        for reader in engine.readers:
-            reader.context = min(reader.context, limits.CONTEXT)
-        self._about = About(hardware, any(reader.has_modes for reader in engine.readers))
-        self._stepper = Stepper(engine, _give_up)
+        cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 1)
+        thread = ThreadPoolExecutor(1)
+        engine, self._about = thread.submit(_load, upper, lower, dtype, cpus).result()
+        self._stepper = Stepper(engine, thread, _give_up)
         self._name = serve.get_replica_context().replica_id.unique_id
         self._places, self._taken = places, 0
 
@@ -64,6 +60,16 @@ class PairReplica:
                     yield event
         finally:
             self._taken -= places
+
+
+def _load(upper: Parcel, lower: Parcel, dtype: str, cpus: float) -> tuple[LiveEngine, About]:
+    import_engine()
+    set_threads(cpus)
+    engine = load_together(upper, lower, hardware := survey(dtype))
+    engine.scheduler.limits = replace(engine.scheduler.limits, spare=KEPT_TREES)
+    for reader in engine.readers:
+        reader.context = min(reader.context, limits.CONTEXT)
+    return engine, About(hardware, any(reader.has_modes for reader in engine.readers))
 
 
 def _give_up(error: BaseException) -> None:

@@ -2,9 +2,9 @@
 
 import asyncio
 import itertools
-import threading
 import time
 from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
 
@@ -24,12 +24,16 @@ class _Caller:
 
 
 class Stepper:
-    def __init__(self, engine: LiveEngine, on_failure: Callable[[BaseException], None]) -> None:
+    def __init__(
+        self, engine: LiveEngine, thread: Executor, on_failure: Callable[[BaseException], None]
+    ) -> None:
+        """`thread` is the one that loaded the engine. With a team of threads for each of two,
+        OpenMP would find too few cores, and sleep between products where it should spin."""
         self._engine, self._on_failure = engine, on_failure
         self._tickets = map(str, itertools.count())
         self._inbox: SimpleQueue[Request | str] = SimpleQueue()  # to take on; a ticket to drop
         self._callers: dict[str, _Caller] = {}
-        threading.Thread(target=self._run, daemon=True).start()
+        thread.submit(self._run)
 
     async def events(self, request: Request, streamed: bool) -> AsyncGenerator[Draft | Result]:
         """Any drafts, then the result. Closing it gives up the request's place."""
