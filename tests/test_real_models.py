@@ -52,5 +52,6 @@ def test_a_real_class_over_it_gets_an_easy_item_right():
     item = simulee.Item(
         "q", simulee.ItemType.SHORT_TEXT, "What is the capital of France?", keys=("Paris",)
     )
-    responses = simulee.simulate([item], simulee.Population(NAMES[0], ratios=[0.5, 1])).responses
-    assert responses["score"].to_list() == [1, 1]
+    run = simulee.simulate([item], simulee.Population(NAMES[0], ratios=[0.5, 1]))
+    assert run.responses["score"].to_list() == [1, 1]
+    assert run.items["from_grade"][0] != 0

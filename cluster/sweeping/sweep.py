@@ -131,16 +131,20 @@ class Job:
         if not self._truth:
             return {}
         options = self.cell.options
-        found = validity.evaluate(
-            run.items,
-            self._truth,
-            None if options.by == NO_GROUPS else options.by,
-            against=options.against,
-            higher_is=options.higher_is,
+        found, plain = (
+            validity.evaluate(
+                items,
+                self._truth,
+                None if options.by == NO_GROUPS else options.by,
+                against=options.against,
+                higher_is=options.higher_is,
+            )
+            for items in (run.items, run.items.with_columns(difficulty=1 - pl.col("p_correct")))
         )
         row: Row = {"truth_items": found.n, "note": found.why_missing}
         for measure in "pearson", "spearman":
-            for kind, estimate in vars(getattr(found, measure)).items():
+            kinds = vars(getattr(found, measure)) | {"p_correct": getattr(plain, measure).forecast}
+            for kind, estimate in kinds.items():
                 name = measure if kind == "forecast" else f"{measure}_{kind}"
                 for part, ending in ("value", ""), ("low", "_low"), ("high", "_high"):
                     row[name + ending] = estimate and getattr(estimate, part)

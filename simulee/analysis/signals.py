@@ -12,7 +12,9 @@ from simulee.analysis.verdicts import Vote, vote
 from simulee.engine.requests import Glimpse, Reply, Result
 from simulee.items import Item
 from simulee.students.population import Population
-from simulee.students.prompts import HASTY, STATE
+from simulee.students.prompts import GRADE, GRADES, HASTY, STATE
+
+SIGNALS = ("class", "strongest", "hasty", "effort", "length", "grade")
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Glimpses:
 
     with_states: bool = False  # they are large, and only a link needs them
     hasty: dict[str, list[float]] = field(default_factory=dict)
+    grades: dict[str, float] = field(default_factory=dict)
     states: dict[str, bytes] = field(default_factory=dict)
     votes: dict[str, Vote] = field(default_factory=dict)
     looks: dict[str, Reply] = field(default_factory=dict)  # second looks
@@ -30,6 +33,8 @@ class Glimpses:
             self.votes[item.id] = found
         if law := result.glimpses.get(HASTY, Glimpse()).probabilities:
             self.hasty[item.id] = law
+        if law := result.glimpses.get(GRADE, Glimpse()).probabilities:
+            self.grades[item.id] = float(np.dot(law, GRADES))
         if self.with_states and (state := result.glimpses.get(STATE, Glimpse()).state):
             self.states[item.id] = state
 
@@ -44,7 +49,7 @@ class Glimpses:
 
 
 def signals(items: Sequence[Item], responses: pl.DataFrame, glimpses: Glimpses) -> np.ndarray:
-    """[item, signal], each rising with difficulty. All NaN for an item with no score."""
+    """[item, `SIGNALS`], each rising with difficulty. All NaN for an item with no score."""
     ratio = pl.col("ratio")
     sums = (
         responses.drop_nulls("expected")
@@ -67,4 +72,6 @@ def signals(items: Sequence[Item], responses: pl.DataFrame, glimpses: Glimpses) 
     ]
     misses = -logit(np.clip([whole, strongest, hasty], 0.01, 0.99))
     lengths = np.log1p([characters(item) for item in items])
-    return np.where(np.isnan(whole), np.nan, [*misses, effort, lengths]).T
+    grades = np.array([glimpses.grades.get(item.id, np.nan) for item in items])
+    effort = np.where(effort > 0, effort, np.nan)  # a class that does no working says nothing here
+    return np.where(np.isnan(whole), np.nan, [*misses, effort, lengths, grades]).T

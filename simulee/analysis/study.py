@@ -9,6 +9,7 @@ import polars as pl
 from simulee.analysis import classical, irt, real_flags, simulated_flags
 from simulee.analysis.anchors import Linked, Matched, link_items
 from simulee.analysis.flags import Finding, Flag, repeated_key
+from simulee.analysis.forecast import forecast
 from simulee.analysis.matrix import Matrix
 from simulee.analysis.signals import Glimpses, signals
 from simulee.analysis.sitting import Sitting
@@ -70,8 +71,8 @@ def study(sitting: Sitting, simulation: Simulation | None = None) -> Study:
     linked = sketch = None
     if simulation:
         items = [entry.item for entry in entries if entry.item]
+        columns = forecast(seen := signals(items, responses, simulation.glimpses))
         if simulation.anchors:
-            seen = signals(items, responses, simulation.glimpses)
             states = simulation.glimpses.state_matrix(items, np.isfinite(seen).any(axis=1))
             linked = link_items(simulation.anchors, items, seen, states)
             unlinked = {} if linked.links else columns
@@ -97,7 +98,7 @@ def study(sitting: Sitting, simulation: Simulation | None = None) -> Study:
 
 def _item_frame(
     sums: pl.DataFrame,
-    forecast: dict[str, np.ndarray],
+    forecasts: dict[str, np.ndarray],
     found: Sequence[list[Finding]],
     statistics: Statistics,
 ) -> pl.DataFrame:
@@ -119,7 +120,7 @@ def _item_frame(
         "irt_note": statistics.unfitted,
     }
     frame = sums.with_columns(
-        *(pl.Series(name, values).fill_nan(None) for name, values in (forecast | figures).items()),
+        *(pl.Series(name, values).fill_nan(None) for name, values in (forecasts | figures).items()),
         *(pl.Series(name, values, pl.String) for name, values in words.items()),
     )
     first = "id", "p_correct", "difficulty", "flags", "likelier_key", "flag_reasons"

@@ -29,7 +29,11 @@ class Writer:
         for tree, (persona, students) in zip(trees, groups.items(), strict=True):
             for prompt in range(len(request.prompts)):
                 self._open(tree, prompt, persona, students)
-        trees[0].branches += [self._aside(request, name) for name in request.asides]
+        for name in request.asides:
+            try:
+                trees[0].branches.append(self._aside(request, name))
+            except SimuleeError:  # one that this bound cannot be asked is no reason to fail an item
+                job.done += 1
         return [tree for tree in trees if tree.branches]
 
     def _open(self, tree: Tree, prompt: int, persona: str, students: list[int]) -> None:

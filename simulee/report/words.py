@@ -34,7 +34,8 @@ FIGURES = {
     "difficulty": Term(
         "Difficulty",
         "Higher is harder. With anchors, the forecast on their scale, with its 80% prediction "
-        "interval. Otherwise 1 − the share correct.",
+        "interval. Otherwise it only ranks items, from three parts that each item shows: how often "
+        "the class misses it, how long it and its working are, and how late it is taught.",
     ),
     "p_real": Term(
         "Real forecast",

@@ -14,7 +14,10 @@ from simulee.students.wording import Wording
 
 ANSWER_TOKENS = 24
 YES_OR_NO = (" Yes", " No")
-STATE, HASTY = "state", "hasty"  # the asides: the item as the upper bound sees it; a snap answer
+# The asides: the item as the upper bound sees it; a snap answer; when it is taught.
+STATE, HASTY, GRADE = "state", "hasty", "grade"
+GRADES = range(2, 10)  # not 1, which in many vocabularies also begins 10, 11 and 12
+_TAUGHT = Aside("This is usually taught in grade", tuple(f" {grade}" for grade in GRADES))
 _CAREFULLY = (
     "Solve the problem carefully, step by step, in plain text and at most 80 words. "
     "Test claims with numbers."
@@ -39,7 +42,7 @@ _NAMING = re.compile(
 def request_for(item: Item, population: Population) -> Request:
     """The key plays no part, so a corrected key costs no generation."""
     wording = population.wording
-    asides = {STATE: Aside()}
+    asides = {STATE: Aside(), GRADE: _TAUGHT}
     asked: dict[str, Any] = {"students": population.voices, "noise": noise_of(population)}
     if item.type is ItemType.OPEN:
         prompt = (Message("system", wording.open), Message("user", item.question))

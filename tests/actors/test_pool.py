@@ -59,11 +59,14 @@ def test_together_fills_both_gpus_and_matches_the_oracle(pair, bounds):
         assert all(ray.get(p.actors[0].seconds.remote())["steps"] > 0 for p in pool.pairs)
 
 
-def test_a_request_that_keeps_stopping_its_worker_fails_alone(pair, bounds, undisturbed):
+def test_a_request_that_keeps_stopping_its_worker_fails_alone(
+    pair, bounds, undisturbed, monkeypatch
+):
     class Fatal:
         def __reduce__(self):
             return os._exit, (1,)
 
+    monkeypatch.setattr("actors.pool.GUILTY_AFTER", 3)  # each death costs a worker's start
     poison = replace(ask("poison"), opening=Fatal())
     pool = Pool([(Seat(1),)], *bounds, "float32")
     try:

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
 import psutil
 import pytest
 from polars.testing import assert_frame_equal
@@ -97,7 +98,7 @@ def test_a_trial_split_beside_the_users_own_modules_then_evaluate(bank, pair, tm
     assert "split" in done.stderr
     assert "8/8 items" in done.stderr
 
-    run.items.select("id", "p_correct").write_csv(tmp_path / "truth.csv")
+    run.items.select("id", difficulty=pl.col("difficulty") + 9).write_csv(tmp_path / "truth.csv")
     arguments = [SIMULEE, "evaluate", "run", "--truth", "truth.csv", "--json"]
     validity = json.loads(subprocess.check_output(arguments, cwd=tmp_path))
     assert validity["pearson"]["forecast"]["value"] == pytest.approx(1)

@@ -51,3 +51,9 @@ def test_a_reply_carries_the_upper_bounds_own_law_where_it_was_read(pair):
     (result,) = run(load(*pair), [weakest])
     assert result.replies[0].upper is None
     assert result.glimpses["state"].state
+
+
+def test_an_aside_that_cannot_be_asked_is_left_out_and_fails_nothing(pair):
+    asides = {"alike": Aside("So", (" Qa", " Qb", " Z")), "state": Aside()}
+    (result,) = run(load(*pair), [ask("Why?", max_tokens=2, asides=asides)])
+    assert (result.error, list(result.glimpses), bool(result.replies)) == (None, ["state"], True)
