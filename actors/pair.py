@@ -1,5 +1,6 @@
 """The driver's handle on one pair of bounds, held in a placement group."""
 
+import pickle
 from typing import Any
 
 import ray
@@ -8,6 +9,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from actors.placement import Seats
 from actors.shells import EngineActor, LowerActor, Parcel, Report
+from simulee.collector import collector_paused
 from simulee.engine.requests import Request
 
 
@@ -39,12 +41,14 @@ class Pair:
     def advance(self, requests: list[Request]) -> None:
         self.held |= {request.key: request for request in requests}
         if self.held:
-            self.call = self.actors[0].advance.remote(requests)
+            # Ray's own pickler calls back into Python for every object.
+            self.call = self.actors[0].advance.remote(pickle.dumps(requests))
 
     def receive(self) -> Report:
         assert self.call is not None
         call, self.call = self.call, None
-        self.report = report = ray.get(call)
+        with collector_paused():
+            self.report = report = ray.get(call)
         for result in report.results:
             del self.held[result.key]
         return report

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ import ray
 from actors.placement import Seat
 from simulee.collector import collector_paused
 from simulee.engine.hardware import Hardware, survey
-from simulee.engine.requests import Checkpoint, Request, Result
+from simulee.engine.requests import Checkpoint, Result
 from simulee.engine.scheduler import Step
 from simulee.models.bound import Located
 from simulee.models.memory import free_bytes
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
     from simulee.engine.local import LocalEngine
 
-TURN_SECONDS = 0.2  # how long a pair works before it reports back
+TURN_SECONDS = 0.5  # of work before a pair reports back. Each report costs the driver a millisecond
 
 
 @dataclass(frozen=True)
@@ -170,9 +171,9 @@ class EngineActor(_Shell):
                 self._engine = LocalEngine(readers, (runner, self._remote), self._hardware.device)
         return Report([], self._engine.room, 0)
 
-    def advance(self, requests: list[Request]) -> Report:
+    def advance(self, requests: bytes) -> Report:
         began = time.perf_counter()
-        for request in requests:
+        for request in pickle.loads(requests):
             self._engine.submit(request)
         results = self._engine.collect()
         while self._engine.busy and time.perf_counter() - began < TURN_SECONDS:

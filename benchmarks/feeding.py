@@ -7,6 +7,7 @@ RUN's results at `rate` items a second, so all that is measured is the driver.
 
 import argparse
 import itertools
+import pickle
 import tempfile
 import time
 from collections import deque
@@ -19,7 +20,7 @@ from typing import Any
 import simulee
 from cluster.runtime import embedded
 from simulee.engine.hardware import Hardware
-from simulee.engine.requests import QUEUE, Request, Result
+from simulee.engine.requests import QUEUE, Result
 from simulee.runs import RunFolder
 from simulee.simulation import sit
 
@@ -38,8 +39,8 @@ def replaying(results: list[Result], rate: float) -> Any:
         def load(self, *_: object) -> Report:
             return Report([], QUEUE, 0)
 
-        def advance(self, requests: list[Request]) -> Report:
-            self._waiting += [request.key for request in requests]
+        def advance(self, requests: bytes) -> Report:
+            self._waiting += [request.key for request in pickle.loads(requests)]
             time.sleep(TURN_SECONDS)
             self._turn += 1
             count = min(len(self._waiting), round(rate * TURN_SECONDS))

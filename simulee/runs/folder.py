@@ -42,6 +42,8 @@ class RunFolder(Folder):
             self.record = {"written": self.record.get("written", {})}
             return
         old = _followed({name: self.record[name] for name in settings}, settings["revisions"])
+        for role in "upper", "lower":  # `revisions` has what was run, whether or not it was pinned
+            old["population"][role].pop("revision", None)
         if changed := list(differences(old, settings)):
             raise SimuleeError(
                 f"{self.path} holds a run with other settings ({'; '.join(changed[:3])}). "

@@ -25,9 +25,8 @@ class Needs:
     scorer: tuple[str, ...]  # its revisions, if there is one
 
     def replies(self, item: Item) -> Step | None:
-        if content_key(item) not in self.folder.replies:
-            return request_for(item, self.population), self.folder.replies
-        return None
+        request = request_for(item, self.population)
+        return None if request.key in self.folder.replies else (request, self.folder.replies)
 
     def marks(self, item: Item) -> Step | None:
         result = self.folder.replies.get(content_key(item)) if item.type is ItemType.OPEN else None
