@@ -48,7 +48,7 @@ def is_right(item: Item, answer: str) -> bool | None:
 async def main(given: argparse.Namespace) -> None:
     students = AsyncOpenAI(base_url=given.url, api_key=os.environ["SIMULEE_API_KEY"], max_retries=9)
     tutor = AsyncOpenAI(base_url=given.tutor_url, api_key=os.environ.get("TUTOR_API_KEY", "none"))
-    places = asyncio.Semaphore(24)
+    places = asyncio.Semaphore(20)
 
     async def say(client: AsyncOpenAI, model: str, messages: list, most: int) -> str:
         reply = await client.chat.completions.create(
