@@ -158,6 +158,7 @@ def _item_table(run: Run) -> Table:
         (
             str(rank) if item["difficulty"] is not None else "-",
             _line(item["id"], 24),
+            "-" if item["difficulty"] is None else f"{item['difficulty']:z.2f}",
             _percent(item["p_correct"]),
             f"{item['ok']}/{len(run.responses) // len(ranked)}",
             _line(item["question"], 200),
@@ -165,7 +166,11 @@ def _item_table(run: Run) -> Table:
         for rank, item in enumerate(ranked.iter_rows(named=True), 1)
     ]
     question = Column("Question", no_wrap=True, ratio=1)
-    columns = _number("#"), Column("Item", no_wrap=True), _number("Correct"), _number("Scored")
+    columns = (
+        _number("#"),
+        Column("Item", no_wrap=True),
+        *map(_number, ("Difficulty", "Correct", "Scored")),
+    )
     return _table("Items, hardest first", [*columns, question], rows, expand=True)
 
 

@@ -98,13 +98,12 @@ class Chat(_OpenAI):
             ratio=student.ratio if self.ratio is None else self.ratio,
             seed=student.seed if self.seed is None else self.seed,
         )
+        choices = tuple(replace(student, draws=f"{student.id} {n}") for n in range(self.n))
         caps = filter(None, [self.max_tokens, self.max_completion_tokens])
         return Request(
             key=digest([(turn.role, turn.content) for turn in prompt]),
             prompts=(prompt,),
-            students=voiced(
-                population, [replace(student, draws=f"{student.id} {n}") for n in range(self.n)]
-            ),
+            students=choices if tutoring else voiced(population, choices),
             max_tokens=min(caps, default=min(population.max_tokens, limits.REPLY_TOKENS)),
             top_p=self.top_p,
             stop=tuple(self.stop),

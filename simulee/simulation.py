@@ -25,7 +25,7 @@ from simulee.publishing import publish, source_of
 from simulee.runs import Run, RunFolder
 from simulee.runs.needs import Needs, Step
 from simulee.runs.shelf import Shelf
-from simulee.stores import Place, fetched, staged
+from simulee.stores import Place, staged
 from simulee.students.concepts import concepts_of
 from simulee.students.population import BoundLike, Population, as_bound
 from simulee.students.prompts import content_key
@@ -98,9 +98,10 @@ def _with_concepts(
     population: Population, bank: Bank, out: Place | None, launch: Launcher, dtype: str
 ) -> Population:
     """A run keeps the pool that it began with, or an edited item would change every student."""
-    begun = RunFolder(fetched(out)).record.get("population", {}) if out else {}
-    if concepts := begun.get("concepts"):
-        return replace(population, concepts=concepts)
+    if out:
+        with RunFolder.open(out) as folder:
+            if folder.replies.keys():  # if it has no pool, it is refused for its other settings
+                return replace(population, concepts=folder.record["population"].get("concepts", ()))
     with launch(upper := population.upper.locate(), upper, dtype) as (engine, _):
         return replace(population, concepts=concepts_of(bank.items, engine))
 

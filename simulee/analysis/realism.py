@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from huggingface_hub import try_to_load_from_cache
+from scipy.linalg import qr, svdvals
 from scipy.special import rel_entr
 
 from simulee.analysis.validity import some
@@ -76,7 +77,7 @@ class Realism:
 
 def realism(responses: pl.DataFrame, answers: str | Path, encoder: str = ENCODER) -> Realism:
     """Compare what a run's students wrote with real answers: a file with `item` and `text`."""
-    real, simulated = read_answers(Path(answers)), defaultdict(list)
+    real, simulated = read_answers(Path(answers)), defaultdict[str, list[str]](list)
     if "text" not in responses:
         raise SimuleeError("realism needs a simulation, and this run is of real students.")
     for item, text in responses.filter(status="ok").select("item", "text").rows():
@@ -119,11 +120,9 @@ def read_answers(path: Path) -> Answers:
 
 def fid(first: np.ndarray, second: np.ndarray) -> float:
     """From singular values, as a matrix square root is unsound with fewer rows than columns."""
-    a, b = (np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), mode="r") for x in (first, second))
+    a, b = (qr((x - x.mean(0)) / np.sqrt(len(x) - 1), mode="economic")[1] for x in (first, second))
     shift = np.square(first.mean(0) - second.mean(0)).sum()
-    return max(
-        0.0, shift + np.square(a).sum() + np.square(b).sum() - 2 * np.linalg.norm(a @ b.T, "nuc")
-    )
+    return max(0.0, shift + np.square(a).sum() + np.square(b).sum() - 2 * svdvals(a @ b.T).sum())
 
 
 def diversity_kl(real: np.ndarray, other: np.ndarray) -> float:
@@ -148,7 +147,7 @@ def _sample(
     simulated: Answers, real: Answers, sizes: dict[str, int], rng: random.Random
 ) -> list[tuple[str, ...]]:
     """Real answers, simulated ones and other real ones, to the same items."""
-    triples = []
+    triples: list[tuple[str, ...]] = []
     for item, size in sizes.items():
         theirs = rng.sample(real[item], 2 * size)
         triples += zip(theirs[:size], rng.sample(simulated[item], size), theirs[size:], strict=True)

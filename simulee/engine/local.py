@@ -96,15 +96,15 @@ class LocalEngine:
         """Put both on one vocabulary. A bound that nobody needed borrows the other's rows."""
         if self._bridge:
             upper = self._bridge.mask(upper)
-            if rows := [entry.rows[UPPER] for entry in ready if LOWER in entry.rows]:
-                lower = self._bridge.carry(upper[rows], lower)
+            if both := [entry.rows[UPPER] for entry in ready if LOWER in entry.rows]:
+                lower = self._bridge.carry(upper[both], lower)
         noisy = [lower]
         for tree, branch, rows in ready:
             if (noise := tree.job.request.noise) and branch.students:
                 rows[LOWER] = len(lower) + len(noisy) - 1
                 noisy.append(mixing.perturbed(upper[[rows[UPPER]]], noise, tree.occasion(branch)))
         if noisy[1:]:
-            lower = torch.cat([rows for rows in noisy if len(rows)])
+            lower = torch.cat([part for part in noisy if len(part)])
         return upper if len(upper) else lower, lower if len(lower) else upper
 
     def _record(self, ready: list[Ready], upper: Tensor, lower: Tensor) -> None:

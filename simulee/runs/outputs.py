@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -38,9 +40,9 @@ class Run:
 
 def load_run(folder: str | PathLike[str]) -> Run:
     folder = fetched(folder)
-    return Run(
-        read_items(folder), pl.read_parquet(folder / RESPONSES, glob=False), read_record(folder)
-    )
+    items = read_items(folder)
+    with _reading(folder / RESPONSES):
+        return Run(items, pl.read_parquet(folder / RESPONSES, glob=False), read_record(folder))
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -60,16 +62,22 @@ def read_items(folder: Path) -> pl.DataFrame:
     record = read_record(folder)
     if not record.get("finished"):
         raise SimuleeError(f"{folder} is unfinished. Run the same command again to finish it.")
-    try:
+    with _reading(folder / ITEMS):
         items = from_csv((folder / ITEMS).read_bytes())
         # A bank's own columns follow `question`, and are text whatever they are called.
         ours = items.columns[: items.get_column_index("question")]
         return items.cast(
             {n: pl.Int64 if n in _COUNTS else pl.Float64 for n in ours if n not in _WORDS}
         )
+
+
+@contextmanager
+def _reading(table: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, pl.exceptions.PolarsError):
         raise SimuleeError(
-            f"{folder / ITEMS} is missing or was changed. Run the same command again to write "
+            f"{table} is missing or was changed. Run the same command again to write "
             "it afresh; no item is sat twice."
         ) from None
 

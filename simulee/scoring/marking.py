@@ -56,7 +56,9 @@ def marking_request(
     """
     items = [(question, references), *([] if scorer else [_DECOY])]
     prompts = tuple(marking_prompt(*item, a, bool(scorer)) for item in items for a in answers)
-    key = digest(_INSTRUCTIONS, question, references, answers, *(scorer or [_MARKED, _DECOY]))
+    key = digest(
+        _INSTRUCTIONS, question, references, answers, *(scorer or [digest(_MARKED, _DECOY)])
+    )
     return Request(key, prompts, (_MARKER,), 0, opening=VERDICT, options=YES_OR_NO)
 
 

@@ -44,7 +44,9 @@ def voiced(population: "Population", students: Sequence[Student]) -> tuple[Stude
         known = sorted(pool[: round(student.ratio * len(pool))])
         return population.wording.knowledge.replace("{concepts}", "; ".join(known) or "none")
 
-    return tuple(replace(student, ratio=1.0, persona=persona(student)) for student in students)
+    return tuple(
+        replace(s, ratio=1.0, persona=f"{persona(s)} {s.persona}".strip()) for s in students
+    )
 
 
 def noise_of(population: "Population") -> Noise | None:

@@ -111,7 +111,7 @@ class Population:
             max_tokens=int(max_tokens),
             wording=wording,
             method=Method(method),
-            concepts=tuple(concepts),
+            concepts=(concepts,) if isinstance(concepts, str) else tuple(concepts),
             calibration=calibration,
         )
 

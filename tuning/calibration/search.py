@@ -8,7 +8,7 @@ import polars as pl
 from simulee.engine.hardware import Precision
 from simulee.errors import SimuleeError
 from simulee.models.bound import Bound
-from simulee.models.sources import is_own
+from simulee.models.sources import find, is_own
 from simulee.report.curve import curve_picture
 from simulee.runs.spreadsheet import to_csv
 from simulee.stores import remove_folder, send_folder
@@ -117,9 +117,10 @@ def _explore(rounds: Rounds, first: Ratios, targets: list[float], cluster: Clust
 
 def _pinned(bound: Bound, rounds: Rounds) -> Bound:
     """An update on the hub must not undo the calibration."""
-    if is_own(bound.model):
-        return bound
-    return replace(bound, revision=rounds.folder.record["revisions"][bound.model])
+    revisions = rounds.folder.record["revisions"]
+    if is_own(bound.model) and (base := find(bound.model).base) and not is_own(base):
+        bound = replace(bound, model=base, adapter=bound.model)
+    return bound if is_own(bound.model) else replace(bound, revision=revisions[bound.model])
 
 
 def _draw(rounds: Rounds, curve: curves.Curve, population: Population) -> None:
