@@ -18,6 +18,7 @@ from simulee.engine.runner import ModelRunner
 from simulee.engine.scheduler import Step
 from simulee.models.bound import Bound
 from simulee.students import defaults
+from simulee.students.defaults import STOCK_LOWER
 from simulee.students.population import Population
 from simulee.students.prompts import request_for
 
@@ -62,7 +63,7 @@ def main() -> None:
     checkpoints = [Bound(name).locate().fetch() for name in (args.upper, args.lower)]
     runners = Counted(checkpoints[0], hardware), Counted(checkpoints[1], hardware)
     engine = LocalEngine([Reader(c) for c in checkpoints], runners, hardware.device)
-    population, best = Population(), best_rate(hardware)
+    population, best = Population(lower=STOCK_LOWER), best_rate(hardware)
     seconds, _ = timed(
         engine, [request_for(i, population) for i in choice_items(args.bank, args.items)]
     )
