@@ -20,6 +20,7 @@ ENCODER = "sentence-transformers/multi-qa-mpnet-base-dot-v1"  # the paper's
 SEEDS = 5
 MIN_ANSWERS, MIN_FOR_MAUVE, MOST_ANSWERS = 10, 100, 2000  # in a sample
 BINS = 50  # of cosine similarity, from -1 to 1
+_FETCHED_LAST = "1_Pooling/config.json"  # of an encoder's files
 _ITEM, _TEXT = (
     ("item", "item_id", "question_id", "id"),
     ("text", "student_answer", "response", "answer"),
@@ -170,8 +171,9 @@ def _embed(texts: list[str], encoder: str) -> np.ndarray:
     except ImportError:
         raise SimuleeError("realism needs an extra. Install it: uv sync --extra realism") from None
     try:
-        cached = Path(encoder).is_dir() or try_to_load_from_cache(encoder, "modules.json")
-        model = SentenceTransformer(encoder, local_files_only=bool(cached))
+        # Given a name, it asks the hub about adapters even with `local_files_only`.
+        last = not Path(encoder).is_dir() and try_to_load_from_cache(encoder, _FETCHED_LAST)
+        model = SentenceTransformer(str(Path(last).parents[1]) if type(last) is str else encoder)
     except Exception as error:  # the hub's errors and a damaged folder's share no base
         raise SimuleeError(
             f"cannot load {encoder}: {gist(error)}. Name another --encoder."

@@ -9,14 +9,15 @@ import psutil
 from simulee.engine.hardware import Hardware
 from simulee.errors import SimuleeError
 from simulee.models.bound import Located
+from simulee.models.sources import LOWER_135M
 
 GIB = 2**30
-LOWER = "simulee:lower-135m"
-_UPPERS = {  # largest first, with the parameters of each over LOWER, counted as if in 16 bits
-    "HuggingFaceTB/SmolLM3-3B": 3.34e9,
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 1.98e9,
-    "HuggingFaceTB/SmolLM2-360M-Instruct": 0.63e9,
+_UPPERS = {  # largest first, with their parameters
+    "HuggingFaceTB/SmolLM3-3B": 3.08e9,
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 1.71e9,
+    "HuggingFaceTB/SmolLM2-360M-Instruct": 0.36e9,
 }
+_LOWER_PARAMETERS = 0.135e9
 
 
 def free_bytes(hardware: Hardware) -> int:
@@ -50,8 +51,9 @@ def needed_bytes(bounds: Sequence[Located], hardware: Hardware) -> int:
 def check_fit(bounds: Sequence[Located], hardware: Hardware, free: int) -> None:
     if (needed := needed_bytes(bounds, hardware)) <= free:
         return
+    lower = _LOWER_PARAMETERS * _width(4, hardware)
     needs = {
-        f"--upper {name} --lower {LOWER}": _with_overhead(size * _width(2, hardware))
+        f"--upper {name} --lower {LOWER_135M}": _with_overhead(size * _width(2, hardware) + lower)
         for name, size in _UPPERS.items()
     }
     if fitting := [options for options, need in needs.items() if need <= free]:

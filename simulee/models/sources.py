@@ -15,7 +15,8 @@ from simulee.errors import SimuleeError, gist
 from simulee.stores import fetched, is_uri
 
 # Stored runs and populations hold these names, so other weights must get another.
-_BUILT_IN = {"simulee:lower-135m": Path(__file__).with_name("built_in") / "lower-135m"}
+LOWER_135M = "simulee:lower-135m"
+_BUILT_IN = {LOWER_135M: Path(__file__).with_name("built_in") / "lower-135m"}
 _SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 _WEIGHTS = [  # in order of preference
     "adapter_model.safetensors",
