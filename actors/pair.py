@@ -12,6 +12,8 @@ from actors.shells import EngineActor, LowerActor, Parcel, Report
 from simulee.collector import collector_paused
 from simulee.engine.requests import Request
 
+LINK_SECONDS = 120  # that one GPU waits for the other, whose first step may compile kernels
+
 
 class Pair:
     def __init__(self, seats: Seats, upper: Parcel, lower: Parcel, dtype: str) -> None:
@@ -30,7 +32,9 @@ class Pair:
             for index, seat in enumerate(seats)
         ]
         lower_actor = self.actors[1] if len(seats) > 1 else None
-        self.call: ray.ObjectRef | None = self.actors[0].load.remote(upper, lower, lower_actor)
+        self.call: ray.ObjectRef | None = self.actors[0].load.remote(
+            upper, lower, lower_actor, LINK_SECONDS
+        )
         self.report: Report | None = None  # the latest, once it has loaded
         self.held: dict[str, Request] = {}
 

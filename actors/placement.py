@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from simulee.engine.backend import TORCH, Backend
 from simulee.errors import SimuleeError
 
 CORES_A_PAIR = 8  # past this, a second pair gains more than further threads do
@@ -20,11 +21,12 @@ class Placement(StrEnum):
 
 @dataclass(frozen=True)
 class Seat:
-    """One actor's resources."""
+    """One actor's resources, and the engine that it runs on them."""
 
     cpus: float
     gpus: float = 0
     memory: int = 0
+    backend: Backend = TORCH
 
     @property
     def bundle(self) -> dict[str, float]:
@@ -65,6 +67,19 @@ def plan(
         lower = max(1, cores // (sharing + 1)) if cores >= 2 else cores / 2
         planned += [(Seat(cores - lower), Seat(lower)) if split else (Seat(cores),)] * count
     return planned[:pairs]
+
+
+def plan_vllm(
+    nodes: Sequence[Mapping[str, float]], backend: Backend, pair_bytes: int, pairs: int | None
+) -> list[Seats]:
+    """Always `together`. A model that is spread over GPUs has them all on one node."""
+    each, planned = backend.tensor_parallel, plan(nodes, Placement.TOGETHER, pair_bytes, 1, pairs)
+    if not count_gpus(nodes) and each == 1:
+        return [(replace(seat, backend=backend),) for (seat,) in planned]
+    if not (count := sum(int(node.get("GPU", 0)) // each for node in nodes)):
+        raise SimuleeError(f"--tensor-parallel {each} needs a node with as many GPUs. Give fewer.")
+    seat = Seat(_share(planned[0][0].cpus * each, 1), each, backend=backend)
+    return [(seat,)] * min(count, pairs or count)
 
 
 def spare(planned: Sequence[Seats], bound_bytes: Sequence[int]) -> Seats:

@@ -5,17 +5,18 @@ import os
 import pickle
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import psutil
 import ray
 
 from actors.placement import Seat
 from simulee.collector import collector_paused
+from simulee.engine.backend import Backend
 from simulee.engine.hardware import Hardware, survey
 from simulee.engine.requests import Checkpoint, Result
 from simulee.engine.scheduler import Step
@@ -24,9 +25,10 @@ from simulee.models.memory import free_bytes
 
 if TYPE_CHECKING:
     import numpy as np
-    from torch import Tensor
 
-    from simulee.engine.local import LocalEngine
+    from actors.exchange import RemoteRunner
+    from simulee.engine.base import TreeEngine
+    from simulee.engine.runner import ModelRunner
 
 TURN_SECONDS = 0.5  # of work before a pair reports back. Each report costs the driver a millisecond
 
@@ -78,11 +80,11 @@ def set_threads(cpus: float) -> int:
     return torch.get_num_threads()
 
 
-def load_together(upper: Parcel, lower: Parcel, hardware: Hardware) -> "LocalEngine":
-    from simulee.engine.local import LocalEngine
-
+def load_together(
+    upper: Parcel, lower: Parcel, hardware: Hardware, backend: Backend
+) -> "TreeEngine":
     with tempfile.TemporaryDirectory() as folder:
-        return LocalEngine.load(upper.unpack(Path(folder)), lower.unpack(Path(folder)), hardware)
+        return backend.load(upper.unpack(Path(folder)), lower.unpack(Path(folder)), hardware)
 
 
 def import_engine() -> None:
@@ -104,72 +106,66 @@ class _Shell:
         node = context.get_node_id()
         return {"node": node, "pid": os.getpid(), "gpus": gpus, "threads": self._threads}
 
+    def _runner_of(self, checkpoint: Checkpoint) -> "ModelRunner":
+        from simulee.engine.network import Network
+        from simulee.engine.runner import ModelRunner, capacity_for
+
+        network = Network(checkpoint, self._hardware)
+        return ModelRunner(network, capacity_for([network], self._seat.gpus))
+
 
 @ray.remote
 class LowerActor(_Shell):
     """The lower bound's runner, under `split`."""
 
-    def load(self, lower: Parcel) -> int:
-        from simulee.engine.network import Network
-        from simulee.engine.runner import ModelRunner
+    def load(self, lower: Parcel) -> tuple[int, int]:
+        """Returns its cache's capacity and its logits' width."""
+        from actors.exchange import ServedRunner
 
         with tempfile.TemporaryDirectory() as folder:
-            self._runner = ModelRunner(Network(lower.unpack(Path(folder)), self._hardware))
-        self._runner.size_cache(self._seat.gpus)
-        return self._runner.capacity
+            runner = self._runner_of(lower.unpack(Path(folder)))
+        self._served = ServedRunner(runner)
+        return runner.capacity, runner.network.width
 
-    def run(self, step: Step) -> "np.ndarray":
-        # Ray sends a NumPy array through shared memory, where it would pickle a tensor.
-        return self._runner.run(step).cpu().numpy()
+    def link(self, meeting: str, seconds: float) -> None:
+        self._served.link(meeting, seconds)
 
-
-class RemoteRunner:
-    """Stands in for a runner that lives in a `LowerActor`."""
-
-    def __init__(self, actor: Any, capacity: int) -> None:
-        self._actor = actor
-        self.capacity = capacity
-        self.seconds = 0.0  # spent sending steps and waiting for logits
-
-    def start(self, step: Step) -> Callable[[], "Tensor"]:
-        import torch
-
-        began = time.perf_counter()
-        logits = self._actor.run.remote(step)
-        self.seconds += time.perf_counter() - began
-
-        def wait() -> "Tensor":
-            began = time.perf_counter()
-            received = torch.tensor(ray.get(logits))
-            self.seconds += time.perf_counter() - began
-            return received
-
-        return wait
+    def run(self, step: Step) -> "np.ndarray | None":
+        return self._served.run(step)
 
 
 @ray.remote
 class EngineActor(_Shell):
     """The engine with its upper bound, and under `together` its lower bound too."""
 
-    def load(self, upper: Parcel, lower: Parcel, lower_actor: Any) -> Report:
+    def load(self, upper: Parcel, lower: Parcel, lower_actor: Any, patience: float) -> Report:
+        self._remote: RemoteRunner | None = None
+        self._seconds = 0.0
+        if lower_actor is None:
+            self._engine = load_together(upper, lower, self._hardware, self._seat.backend)
+        else:
+            self._engine = self._load_split(upper, lower, lower_actor, patience)
+        return Report([], self._engine.room, 0)
+
+    def _load_split(
+        self, upper: Parcel, lower: Parcel, lower_actor: Any, patience: float
+    ) -> "TreeEngine":
+        from actors.exchange import RemoteRunner
         from simulee.engine.bounds import Reader
         from simulee.engine.local import LocalEngine
-        from simulee.engine.network import Network
-        from simulee.engine.runner import ModelRunner
 
-        self._remote, self._seconds = None, 0.0
-        if lower_actor is None:
-            self._engine = load_together(upper, lower, self._hardware)
-        else:
-            with tempfile.TemporaryDirectory() as folder:
-                first, second = upper.unpack(Path(folder)), lower.unpack(Path(folder))
-                capacity = lower_actor.load.remote(lower)
-                readers = [Reader(first), Reader(second, lower=True)]
-                runner = ModelRunner(Network(first, self._hardware))
-                self._remote = RemoteRunner(lower_actor, ray.get(capacity))
-                runner.size_cache(self._seat.gpus)
-                self._engine = LocalEngine(readers, (runner, self._remote), self._hardware.device)
-        return Report([], self._engine.room, 0)
+        with tempfile.TemporaryDirectory() as folder:
+            first, second = upper.unpack(Path(folder)), lower.unpack(Path(folder))
+            here, there = self.whereabouts(), ray.get(lower_actor.whereabouts.remote())
+            loading = lower_actor.load.remote(lower)
+            readers, runner = [Reader(first), Reader(second, lower=True)], self._runner_of(first)
+            capacity, width = ray.get(loading)
+            self._remote = RemoteRunner(lower_actor, capacity, width, self._hardware.device)
+        if here["node"] == there["node"] and here["gpus"] != there["gpus"]:
+            # In Ray's own folder, as the file must last as long as the link, and then go.
+            session = ray._private.worker.global_worker.node.get_session_dir_path()
+            self._remote.link(str(Path(session, f"link-{uuid4().hex}")), patience)
+        return LocalEngine(readers, (runner, self._remote))
 
     def advance(self, requests: bytes) -> Report:
         began = time.perf_counter()

@@ -14,7 +14,7 @@ from simulee.engine.kernels import pack
 from simulee.engine.local import LocalEngine
 from simulee.engine.network import Network
 from simulee.engine.requests import Checkpoint
-from simulee.engine.runner import ModelRunner
+from simulee.engine.runner import ModelRunner, capacity_for
 from simulee.engine.scheduler import Step
 from simulee.models.bound import Bound
 from simulee.students import defaults
@@ -27,7 +27,7 @@ class Counted(ModelRunner):
     """A runner that counts the arithmetic of its weights. Attention earns no credit."""
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
-        super().__init__(Network(checkpoint, hardware))
+        super().__init__(network := Network(checkpoint, hardware), capacity_for([network]))
         with torch.device("meta"):
             model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(checkpoint.model))
         self._head = model.get_output_embeddings().weight.numel()
@@ -62,7 +62,7 @@ def main() -> None:
     hardware = survey(args.dtype)
     checkpoints = [Bound(name).locate().fetch() for name in (args.upper, args.lower)]
     runners = Counted(checkpoints[0], hardware), Counted(checkpoints[1], hardware)
-    engine = LocalEngine([Reader(c) for c in checkpoints], runners, hardware.device)
+    engine = LocalEngine([Reader(c) for c in checkpoints], runners)
     population, best = Population(lower=STOCK_LOWER), best_rate(hardware)
     seconds, _ = timed(
         engine, [request_for(i, population) for i in choice_items(args.bank, args.items)]

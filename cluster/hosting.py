@@ -27,7 +27,7 @@ def hosted(
     given: "ServeOptions", key: str, host: str, port: int, pairs: int | None, address: str | None
 ) -> Iterator[str]:
     """Yields its URL, once it is ready."""
-    launcher = Launcher(address)
+    launcher = Launcher(address, backend=given.backend)
     if not launcher.cluster or not port:
         port = _free(host, port)
     with ExitStack() as stack:
@@ -43,7 +43,7 @@ def hosted(
         embedded = stack.enter_context(launcher.ray())
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray's own aborts in 3 seconds
         seats, _, hardware = seat_pairs(
-            *settings.bounds, given.dtype, Placement.TOGETHER, pairs, embedded
+            *settings.bounds, given.dtype, Placement.TOGETHER, pairs, embedded, given.backend
         )
         most = len(seats) if embedded else pairs or len(seats)
         _start_serve(host, port, stack, embedded)

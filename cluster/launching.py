@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from actors.placement import Placement
 from cluster import runtime
 from cluster.terminal import say
+from simulee.engine.backend import TORCH, Backend
 from simulee.engine.hardware import Hardware
 from simulee.errors import SimuleeError
 
@@ -22,6 +23,7 @@ class Launcher:
     address: str | None
     placement: Placement = Placement.AUTO
     pairs: int | None = None
+    backend: Backend = TORCH
 
     @property
     def cluster(self) -> str | None:
@@ -41,21 +43,29 @@ class Launcher:
         with self.ray() as embedded:
             from actors.launch import open_pool
 
-            with open_pool(upper, lower, dtype, self.placement, self.pairs, embedded) as opened:
+            how = self.placement, self.pairs, embedded, self.backend
+            with open_pool(upper, lower, dtype, *how) as opened:
                 pairs, hardware = opened[0].pairs, opened[1]
-                how = "split" if len(pairs[0].seats) > 1 else "together"
+                placed = "split" if len(pairs[0].seats) > 1 else "together"
+                placed += " in vLLM" * self.backend.is_vllm
                 count = f"{len(pairs)} {'pair' if len(pairs) == 1 else 'pairs'}"
-                say(f"Running on {count}, {how}, on {hardware.device} in {hardware.dtype}.")
+                say(f"Running on {count}, {placed}, on {hardware.device} in {hardware.dtype}.")
                 yield opened
 
     def announce(self, upper: "Located", lower: "Located") -> None:
+        from simulee.models.bound import check_runnable
+
+        if self.backend.is_vllm and self.placement is Placement.SPLIT:
+            raise SimuleeError("vLLM holds both bounds together. For split, use --engine torch.")
+        check_runnable(upper, lower, self.backend)
         names = " over ".join(dict.fromkeys([upper.bound.model, lower.bound.model]))
         say(f"Loading {names}{f' on the cluster at {self.cluster}' if self.cluster else ''}...")
 
     @contextmanager
     def model(self, model: "Located", dtype: str) -> Iterator["Engine"]:
         """One model as both bounds, which is loaded once."""
-        with Launcher(self.address, Placement.TOGETHER).pool(model, model, dtype) as (engine, _):
+        alone = Launcher(self.address, Placement.TOGETHER, backend=self.backend)
+        with alone.pool(model, model, dtype) as (engine, _):
             yield engine
 
 
@@ -83,7 +93,7 @@ class Keeper(Launcher):
     def pool(
         self, upper: "Located", lower: "Located", dtype: str
     ) -> Iterator[tuple["Engine", Hardware]]:
-        key = upper.identity, lower.identity, self.placement, self.pairs
+        key = upper.identity, lower.identity, self.placement, self.pairs, self.backend
         if not (self._loaded and self._loaded[0] == key and dtype in self._loaded[2]):
             self._unload()
             if key in self._refused:  # finding that out again could take minutes

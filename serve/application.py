@@ -36,4 +36,5 @@ def application(
     # On the head, so that it finds its jobs and its key again when it restarts.
     head = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
     front = serve.deployment(serve.ingress()(Front), name="front", ray_actor_options=head, **common)
-    return front.bind(settings, pairs.bind(*map(Parcel.pack, settings.bounds), dtype, places))
+    upper, lower = map(Parcel.pack, settings.bounds)
+    return front.bind(settings, pairs.bind(upper, lower, dtype, seat.backend, places))

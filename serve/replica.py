@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import ray
 from ray import serve
@@ -13,6 +13,7 @@ from actors.shells import Parcel, import_engine, load_together, set_threads
 from serve import limits
 from serve.refusals import log_fault
 from serve.stepping import Stepper
+from simulee.engine.backend import Backend
 from simulee.engine.hardware import Hardware, survey
 from simulee.engine.requests import Draft, LiveEngine, Request, Result
 
@@ -33,10 +34,12 @@ class Receipt:
 
 
 class PairReplica:
-    def __init__(self, upper: Parcel, lower: Parcel, dtype: str, places: int) -> None:
+    def __init__(
+        self, upper: Parcel, lower: Parcel, dtype: str, backend: Backend, places: int
+    ) -> None:
         cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 1)
         thread = ThreadPoolExecutor(1)
-        engine, self._about = thread.submit(_load, upper, lower, dtype, cpus).result()
+        engine, self._about = thread.submit(_load, upper, lower, dtype, backend, cpus).result()
         self._stepper = Stepper(engine, thread, _give_up)
         self._name = serve.get_replica_context().replica_id.unique_id
         self._places, self._taken = places, 0
@@ -62,13 +65,14 @@ class PairReplica:
             self._taken -= places
 
 
-def _load(upper: Parcel, lower: Parcel, dtype: str, cpus: float) -> tuple[LiveEngine, About]:
+def _load(
+    upper: Parcel, lower: Parcel, dtype: str, backend: Backend, cpus: float
+) -> tuple[LiveEngine, About]:
     import_engine()
     set_threads(cpus)
-    engine = load_together(upper, lower, hardware := survey(dtype))
-    engine.scheduler.limits = replace(engine.scheduler.limits, spare=KEPT_TREES)
-    for reader in engine.readers:
-        reader.context = min(reader.context, limits.CONTEXT)
+    engine = load_together(upper, lower, hardware := survey(dtype), backend)
+    engine.keep(KEPT_TREES)
+    engine.limit_context(limits.CONTEXT)
     return engine, About(hardware, any(reader.has_modes for reader in engine.readers))
 
 

@@ -3,8 +3,9 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
@@ -14,11 +15,12 @@ from simulee.analysis.signals import Glimpses
 from simulee.analysis.sitting import Entry, Sitting
 from simulee.analysis.study import Simulation, study
 from simulee.analysis.summary import response_frame
+from simulee.engine.backend import TORCH, Backend, EngineKind
 from simulee.engine.hardware import Hardware, Precision, survey
 from simulee.engine.requests import Engine
 from simulee.errors import SimuleeError
 from simulee.items import Bank, Item, ItemType, read_bank
-from simulee.models.bound import Located
+from simulee.models.bound import Located, check_runnable
 from simulee.models.memory import check_fit, free_bytes, in_one_process
 from simulee.progress import Progress, reporting
 from simulee.publishing import publish, source_of
@@ -37,12 +39,15 @@ _LIBRARIES = ("simulee", "torch", "transformers", "peft", "tokenizers", "math-ve
 
 
 @contextmanager
-def in_process(upper: Located, lower: Located, dtype: str) -> Iterator[tuple[Engine, Hardware]]:
-    from simulee.engine.local import LocalEngine
-
+def in_process(
+    upper: Located, lower: Located, dtype: str, backend: Backend = TORCH
+) -> Iterator[tuple[Engine, Hardware]]:
+    check_runnable(upper, lower, backend)
     hardware = survey(dtype)
-    check_fit(in_one_process(upper, lower), hardware, free_bytes(hardware))
-    yield LocalEngine.load(upper.fetch(), lower.fetch(), hardware), hardware
+    free = free_bytes(hardware) * backend.tensor_parallel
+    check_fit(in_one_process(upper, lower), hardware, free)
+    with closing(backend.load(upper.fetch(), lower.fetch(), hardware)) as engine:
+        yield engine, hardware
 
 
 def simulate(
@@ -55,8 +60,10 @@ def simulate(
     second_look: bool | None = None,
     limit: int | None = None,
     dtype: str = Precision.AUTO,
+    engine: str = EngineKind.TORCH,
+    tensor_parallel: int = 1,
     progress: Progress = True,
-    launch: Launcher = in_process,
+    launch: Launcher | None = None,
     bounds: tuple[Located, Located] | None = None,
     began: float | None = None,
 ) -> Run:
@@ -68,6 +75,7 @@ def simulate(
     population's, if `launch` has them loaded already. `began` is when the caller's clock started.
     """
     began = began or time.time()
+    launch = launch or partial(in_process, backend=Backend(engine, tensor_parallel))
     bank, population = as_bank(bank), population or Population()
     if isinstance(anchors, str | PathLike):
         anchors = Anchors(anchors)
@@ -91,6 +99,8 @@ def simulate(
         sitting = Sitting(tuple(map(Entry.of, sat.items)), responses)
         found = study(sitting, Simulation(population, glimpses, matched))
         record = folder.record | sat.record
+        if sat.record["items"]["sat_this_time"]:
+            record["engine"] = str(engine)
         return publish(found, bank, record, None if out is None else folder, (began, *sat.moments))
 
 

@@ -12,6 +12,8 @@ os.environ.update(ALWAYS | {name: v for name, v in EMBEDDED.items() if name.star
 os.environ.pop("RAY_ADDRESS", None)
 # Two files run at once, and spare threads would only spin.
 os.environ.update(OMP_NUM_THREADS="1", OMP_WAIT_POLICY="passive")
+if not shutil.which("nvidia-smi"):
+    os.environ["TRITON_INTERPRET"] = "1"  # it is read when Triton is imported
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -90,7 +90,7 @@ def calibrate(
     with (
         resumable(),
         SearchFolder.open(place) as folder,
-        Keeper(address, pool.placement, pool.pairs) as keeper,
+        Keeper(address, pool.placement, pool.pairs, pool.backend) as keeper,
     ):
         rounds = Rounds(folder, items, population, keeper.pool, marker, pool.dtype)
         outcome = search.search(rounds, targets, grid, keeper.ray)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from actors.placement import Placement
+from simulee.engine.backend import Backend, EngineKind
 from simulee.engine.hardware import Precision
 from simulee.errors import SimuleeError
 from simulee.items import Bank, KeyStyle, read_bank
@@ -192,7 +193,19 @@ class PopulationOptions(ModelOptions):
 
 
 @dataclass(frozen=True)
-class PoolOptions:
+class EngineOptions:
+    engine: Annotated[
+        EngineKind, typer.Option(help="vllm needs a GPU, and bounds that read the same tokens.")
+    ] = EngineKind.TORCH
+    tensor_parallel: Annotated[int, option("N", "GPUs for each pair, with vllm.", min=1)] = 1
+
+    @property
+    def backend(self) -> Backend:
+        return Backend(self.engine, self.tensor_parallel)
+
+
+@dataclass(frozen=True)
+class PoolOptions(EngineOptions):
     dtype: DtypeOption = Precision.AUTO
     placement: Annotated[
         Placement, typer.Option(help="auto splits the bounds over two or more GPUs.")

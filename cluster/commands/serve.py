@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote
 
-from cluster.commands.options import AddressOption, DtypeOption, PopulationOptions, grouped, option
+from cluster.commands.options import (
+    AddressOption,
+    DtypeOption,
+    EngineOptions,
+    PopulationOptions,
+    grouped,
+    option,
+)
 from serve import limits
 from simulee.engine.hardware import Precision
 from simulee.errors import SimuleeError
@@ -15,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ServeOptions(PopulationOptions):
+class ServeOptions(EngineOptions, PopulationOptions):
     """Those of the command, and the `args` of a Serve config file."""
 
     dtype: DtypeOption = Precision.AUTO
@@ -62,4 +69,5 @@ def application(args: dict[str, Any]) -> Any:
     from serve.application import application
 
     given = options_named(ServeOptions, args)
-    return application(given.settings(None), given.dtype, given.queue, Seat(1), most=1)
+    seat = Seat(1, backend=given.backend)
+    return application(given.settings(None), given.dtype, given.queue, seat, most=1)

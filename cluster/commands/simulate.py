@@ -65,6 +65,7 @@ class SimulateOptions(PoolOptions, BankOptions, RunOptions, PopulationOptions):
         from simulee import simulation
 
         launcher.placement, launcher.pairs = self.placement, self.pairs
+        launcher.backend = self.backend
         run = simulation.simulate(
             *(bank, self.chosen(), out),
             anchors=self.anchors and self.anchors_in(self.anchors),
@@ -72,6 +73,7 @@ class SimulateOptions(PoolOptions, BankOptions, RunOptions, PopulationOptions):
             second_look=self.second_look,
             limit=self.limit,
             dtype=self.dtype,
+            engine=self.engine,
             launch=launcher.pool,
             began=began,
         )

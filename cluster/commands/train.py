@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cluster.commands.options import AddressOption, BankOptions, DtypeOption, grouped
+from cluster.commands.options import AddressOption, BankOptions, DtypeOption, EngineOptions, grouped
 from cluster.launching import Launcher, resumable
 from cluster.terminal import printable, say
 from simulee.engine.hardware import Precision
@@ -87,6 +87,7 @@ def lower(
     out: Out,
     training: LowerTraining,
     reading: BankOptions,
+    running: EngineOptions,
     generator: Annotated[
         str | None,
         typer.Option(metavar="M", help=f"What writes the errors.  [default: {defaults.UPPER}]"),
@@ -109,7 +110,10 @@ def lower(
     from tuning.lower import has_errors, read_errors
     from tuning.training import locate_base
 
-    recipe, launcher = training.recipe("lower bound", data), Launcher(training.address)
+    recipe, launcher = (
+        training.recipe("lower bound", data),
+        Launcher(training.address, backend=running.backend),
+    )
     if has_errors(data):
         if generator or endpoint or errors != "both":
             raise SimuleeError(f"{data} has its errors already. Leave out the generator's options.")
@@ -174,6 +178,7 @@ def scorer(
     data: Data,
     out: Out,
     training: Training,
+    running: EngineOptions,
     bank: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The questions, if rows only name an item.")
     ] = None,
@@ -182,7 +187,10 @@ def scorer(
     from simulee.models.bound import Bound
     from tuning import scorer as scoring
 
-    recipe, launcher = training.recipe("scorer", data), Launcher(training.address)
+    recipe, launcher = (
+        training.recipe("scorer", data),
+        Launcher(training.address, backend=running.backend),
+    )
     answers = scoring.read_marked(data, BankOptions(ignore_media=True).read(bank) if bank else None)
     with _opened(out) as folder:
         training.run(scoring.examples_of(answers), recipe, folder)

@@ -33,7 +33,7 @@ from simulee.students.prompts import digest
 RESULTS = "results.csv"
 FINISHED, FAILED, PENDING = "finished", "failed", "pending"
 _WRITE_SECONDS = 5  # between writings of the table
-_HARDWARE = ("placement", "pairs")  # they change no result
+_HARDWARE = ("placement", "pairs", "tensor_parallel")  # they change no result
 _OF_ANALYSIS = ("anchors", "by", "topic", "against", "higher_is", "second_look", "limit", "scorer")
 
 Row = dict[str, Any]
@@ -77,7 +77,15 @@ class Job:
         """Cells that agree in this can share a pool."""
         with suppress(SimuleeError):
             options, population = self.cell.options, self._population
-            return repr((population.upper, population.lower, options.dtype, options.placement))
+            return repr(
+                (
+                    population.upper,
+                    population.lower,
+                    options.dtype,
+                    options.placement,
+                    options.backend,
+                )
+            )
         return ""
 
     @property

@@ -12,7 +12,7 @@ from simulee.analysis.verdicts import Vote, vote
 from simulee.engine.requests import Glimpse, Reply, Result
 from simulee.items import Item
 from simulee.students.population import Population
-from simulee.students.prompts import GRADE, GRADES, HASTY, STATE
+from simulee.students.prompts import GRADE, GRADES, HASTY
 
 SIGNALS = ("class", "strongest", "hasty", "effort", "length", "grade")
 
@@ -35,7 +35,7 @@ class Glimpses:
             self.hasty[item.id] = law
         if law := result.glimpses.get(GRADE, Glimpse()).probabilities:
             self.grades[item.id] = float(np.dot(law, GRADES))
-        if self.with_states and (state := result.glimpses.get(STATE, Glimpse()).state):
+        if self.with_states and (state := result.glimpses.get(GRADE, Glimpse()).state):
             self.states[item.id] = state
 
     def state_matrix(self, items: Sequence[Item], scored: np.ndarray) -> np.ndarray | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from importlib.util import find_spec
 
 
 class Precision(StrEnum):
@@ -17,6 +18,7 @@ class Hardware:
     native_bfloat16: bool
     half_weights: bool  # whether float32 products can be taken from 16-bit weights
     free_gpu_bytes: int = 0
+    pooled: bool = False  # whether the cache and attention are those of `gpu/`
 
 
 def survey(precision: str = Precision.AUTO) -> Hardware:
@@ -41,4 +43,5 @@ def survey(precision: str = Precision.AUTO) -> Hardware:
         and torch.backends.quantized.engine in ("x86", "fbgemm")
         and torch.backends.cpu.get_cpu_capability().startswith("AVX"),
         free_gpu_bytes=torch.cuda.mem_get_info()[0] if cuda else 0,
+        pooled=cuda and find_spec("triton") is not None,  # Windows has none
     )

@@ -1,96 +1,65 @@
 """The engine: each step is scheduled, run on both bounds, mixed and written down."""
 
-from collections.abc import Collection
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from simulee.engine import mixing
+from simulee.engine.base import TreeEngine
 from simulee.engine.bounds import Reader
 from simulee.engine.hardware import Hardware
 from simulee.engine.network import Network
-from simulee.engine.requests import QUEUE, Checkpoint, Draft, Glimpse, Request, Result
-from simulee.engine.runner import ModelRunner, Runner
+from simulee.engine.requests import Checkpoint, Glimpse
+from simulee.engine.runner import ModelRunner, Runner, capacity_for
 from simulee.engine.scheduler import Limits, Ready, Scheduler
 from simulee.engine.tree import LOWER, UPPER
 from simulee.engine.vocabulary import Bridge, real_tokens
 from simulee.engine.writing import Writer
-from simulee.errors import SimuleeError
 
 
-class LocalEngine:
-    def __init__(
-        self, readers: list[Reader], runners: tuple[ModelRunner, Runner], device: str
-    ) -> None:
-        """The upper bound's reader and runner come first, then the lower bound's."""
-        upper, lower = self.readers = readers
+class LocalEngine(TreeEngine):
+    def __init__(self, readers: list[Reader], runners: tuple[ModelRunner, Runner]) -> None:
+        upper, lower = readers
         self._upper, self._lower = runners
-        self._device, self._bridge = device, None
+        hardware = self._upper.network.hardware
+        self._device, self._bridge = hardware.device, None
         if real_tokens(upper.tokenizer) != real_tokens(lower.tokenizer):
-            self._bridge = Bridge(upper.tokenizer, lower.tokenizer, upper.ends, lower.ends, device)
-        self._writer = Writer(readers, self._bridge.pieces if self._bridge else None)
+            self._bridge = Bridge(
+                upper.tokenizer, lower.tokenizer, upper.ends, lower.ends, self._device
+            )
         capacity = min(runner.capacity for runner in runners)
-        free = torch.cuda.mem_get_info()[0] if device == "cuda" else None
+        free = torch.cuda.mem_get_info()[0] if self._device == "cuda" else None
         self.scheduler = Scheduler(Limits.choose(capacity, free))
+        writer = Writer(readers, self._bridge.pieces if self._bridge else None)
+        super().__init__(readers, writer, self.scheduler)
+        if hardware.pooled:  # a pool cannot grow for one long item
+            self.limit_context(capacity)
 
     @classmethod
     def load(cls, upper: Checkpoint, lower: Checkpoint, hardware: Hardware) -> "LocalEngine":
         """Both bounds in this process."""
-        readers, network = [Reader(upper), Reader(lower, lower=True)], Network(upper, hardware)
-        same = (upper.model, upper.adapter) == (lower.model, lower.adapter)
-        runners = ModelRunner(network), ModelRunner(network if same else Network(lower, hardware))
-        for runner in runners:
-            runner.size_cache(0.5)
-        return cls(readers, runners, hardware.device)
+        readers, strong = [Reader(upper), Reader(lower, lower=True)], Network(upper, hardware)
+        weak = strong if upper.weights == lower.weights else Network(lower, hardware)
+        capacity = capacity_for([strong, weak])
+        return cls(readers, (ModelRunner(strong, capacity), ModelRunner(weak, capacity)))
 
-    @property
-    def busy(self) -> bool:
-        return bool(self.scheduler.waiting) or any(t.branches for t in self.scheduler.running)
-
-    @property
-    def room(self) -> int:
-        return max(0, QUEUE - len(self.scheduler.waiting))
-
-    @property
-    def has_room(self) -> bool:
-        return self.room > 0
-
-    @property
-    def underway(self) -> float:
-        trees = [tree for tree in self.scheduler.running if tree.branches]
-        finished = sum(job.done / job.size for job in {tree.job for tree in trees})
-        return finished + sum(tree.progress() for tree in trees)
-
-    def submit(self, request: Request) -> None:
-        try:
-            self.scheduler.waiting.extend(self._writer.begin(request))
-        except Exception as error:  # a template or tokenizer may choke on one item's text
-            unreadable = f"its prompt could not be made ({type(error).__name__})"
-            reason = str(error) if isinstance(error, SimuleeError) else unreadable
-            self._writer.finished.append(Result(request.key, [], [], reason))
-
-    def drafts(self, keys: Collection[str]) -> dict[str, Draft]:
-        drafts: dict[str, Draft] = {}
-        for tree in self.scheduler.running:
-            if tree.branches and (key := tree.job.request.key) in keys:
-                drafts.setdefault(key, {}).update(self._writer.draft(tree))
-        return drafts
-
-    def cancel(self, key: str) -> None:
-        self.scheduler.cancel(key)
-        self._writer.finished = [result for result in self._writer.finished if result.key != key]
+    def keep(self, trees: int) -> None:
+        self.scheduler.limits = replace(self.scheduler.limits, spare=trees)
 
     @torch.inference_mode()
-    def collect(self) -> list[Result]:
-        """One step."""
+    def _step(self) -> None:
         steps, ready = self.scheduler.schedule()
-        # The lower bound starts first, so that a remote one works while the upper does.
-        pending = self._lower.start(steps[LOWER])
-        upper = self._upper.start(steps[UPPER])()
-        lower = pending().to(self._device)
-        self._record(ready, *self._align(ready, upper, lower))
-        finished, self._writer.finished = self._writer.finished, []
-        return finished
+        try:
+            # Both are started before either is waited for, so that they work at once.
+            pending = self._lower.start(steps[LOWER])
+            try:
+                upper = self._upper.start(steps[UPPER])
+            finally:  # a remote bound's logits are on their way, whatever happens here
+                lower = pending().to(self._device)
+            self._record(ready, *self._align(ready, upper(), lower))
+        except torch.OutOfMemoryError:
+            self.scheduler.shrink()
 
     def _align(self, ready: list[Ready], upper: Tensor, lower: Tensor) -> tuple[Tensor, Tensor]:
         """Put both on one vocabulary. A bound that nobody needed borrows the other's rows."""
@@ -98,45 +67,37 @@ class LocalEngine:
             upper = self._bridge.mask(upper)
             if both := [entry.rows[UPPER] for entry in ready if LOWER in entry.rows]:
                 lower = self._bridge.carry(upper[both], lower)
-        noisy = [lower]
-        for tree, branch, rows in ready:
-            if (noise := tree.job.request.noise) and branch.students:
-                rows[LOWER] = len(lower) + len(noisy) - 1
-                noisy.append(mixing.perturbed(upper[[rows[UPPER]]], noise, tree.occasion(branch)))
-        if noisy[1:]:
-            lower = torch.cat([part for part in noisy if len(part)])
+        noisy = [(e, n) for e in ready if (n := e.tree.job.request.noise) and e.branch.students]
+        if noisy:
+            for row, (entry, _) in enumerate(noisy, len(lower)):
+                entry.rows[LOWER] = row
+            met = [(noise, entry.tree.occasion(entry.branch)) for entry, noise in noisy]
+            standing_in = mixing.perturbed(upper[[entry.rows[UPPER] for entry, _ in noisy]], met)
+            lower = torch.cat([lower, standing_in]) if len(lower) else standing_in
         return upper if len(upper) else lower, lower if len(lower) else upper
 
     def _record(self, ready: list[Ready], upper: Tensor, lower: Tensor) -> None:
-        writing, nodes = [], []
-        for tree, branch, rows in ready:
-            request, occasion = tree.job.request, tree.occasion(branch)
-            # A bound that is not needed has no weight, so any of its rows will do.
-            node = mixing.Node(
-                rows.get(UPPER, 0),
-                rows.get(LOWER, 0),
-                tree.students(branch),
-                occasion,
-                request.top_p,
-            )
+        """Each kind of answer comes off the device at once, for all of its rows."""
+        reading = [entry for entry in ready if entry.tree.options(entry.branch)]
+        writing = [entry for entry in ready if not entry.tree.options(entry.branch)]
+        options = [entry.tree.options(entry.branch) for entry in reading]
+        laws = mixing.read_options(upper, lower, list(map(_node, reading)), options)
+        watched = [rows[UPPER] for _, branch, rows in reading if branch.aside]
+        states = dict(zip(watched, self._upper.states(watched) if watched else (), strict=True))
+        tokens = mixing.next_tokens(upper, lower, list(map(_node, writing)))
+        for (tree, branch, rows), (own, *students) in zip(reading, laws, strict=True):
             if branch.aside:
-                name, options = branch.aside
-                seen = Glimpse(_law(upper[node.upper_row], options))
-                if not options:
-                    seen = Glimpse(state=self._upper.network.state(node.upper_row))
-                self._writer.glimpse(tree, branch, name, seen)
-            elif branch.cue is not None and (options := tree.job.cues[branch.cue].options):
-                laws = mixing.read_options(upper, lower, node, options)
-                own = _law(upper[node.upper_row], options) if UPPER in rows else None
-                self._writer.finish(tree, branch, laws, own)
+                self._writer.glimpse(tree, branch, Glimpse(own, states[rows[UPPER]]))
             else:
-                writing.append((tree, branch))
-                nodes.append(node)
-        for (tree, branch), groups in zip(
-            writing, mixing.next_tokens(upper, lower, nodes), strict=True
-        ):
+                self._writer.finish(tree, branch, students, own if UPPER in rows else None)
+        for (tree, branch, _), groups in zip(writing, tokens, strict=True):
             self._writer.write(tree, branch, groups)
 
 
-def _law(logits: Tensor, options: list[int]) -> list[float]:
-    return logits[options].softmax(-1).tolist()
+def _node(entry: Ready) -> mixing.Node:
+    """A bound that is not needed has no weight, so any of its rows will do."""
+    tree, branch, rows = entry
+    students, top_p = tree.students(branch), tree.job.request.top_p
+    return mixing.Node(
+        rows.get(UPPER, 0), rows.get(LOWER, 0), students, tree.occasion(branch), top_p
+    )

@@ -1,6 +1,6 @@
 """A model's weights, ready to read a step. Two bounds that are one model share them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,12 +9,28 @@ from torch import Tensor, nn
 from simulee.engine.attention import Batch, Survey
 from simulee.engine.bounds import load_model, load_tokenizer, loading
 from simulee.engine.hardware import Hardware
+from simulee.engine.lineage import Lineage
 from simulee.engine.mixing import MASKED
 from simulee.engine.rendering import Renderer
 from simulee.engine.requests import Checkpoint
 from simulee.engine.student_mode import CLOSE, OPEN, Activation, Markers
 from simulee.engine.vocabulary import width
 from simulee.errors import SimuleeError
+
+
+class Rows(NamedTuple):
+    """A step's tokens, which are the newest nodes of their trees."""
+
+    tokens: list[int]
+    positions: list[int]
+    wanted: list[int]  # the rows whose logits are used
+    parents: dict[int, list[int]]  # by tree
+    lineages: dict[int, Lineage]
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    hidden: Tensor  # at the middle layer. Later ones say less of the item, and more of the token
 
 
 class Network:
@@ -28,44 +44,38 @@ class Network:
             self.markers = None
             if OPEN in added and CLOSE in added:
                 self.markers = Markers(added[OPEN], added[CLOSE], Renderer(tokenizer).end())
-            self.no_states = self._survey()
             self._watch_middle()
+            self._survey()
 
-    def logits(
-        self, tokens: list[int], positions: list[int], wanted: list[int], batch: Batch
-    ) -> Tensor:
-        """[wanted, real tokens], in float32."""
-        if self.markers:
-            students = torch.tensor(batch.student_mode, device=self.hardware.device)
-            self._activation.rows = students.nonzero()[:, 0]
-        logits = self._forward(tokens, positions, wanted or [0], batch)[: len(wanted)].float()
-        if self.markers:
-            self.markers.hide(logits, students[wanted])
-        logits = logits[:, : self.width].clamp_(min=MASKED)
-        if unwritable := self.width - logits.shape[1]:  # tokens added to the tokenizer alone
-            logits = F.pad(logits, (0, unwritable), value=MASKED)
-        if not logits.sum().isfinite():
-            raise SimuleeError(f"{self.name} gave logits that are not numbers. Check its weights.")
-        return logits
+    def activate(self, student_mode: list[bool]) -> Tensor | None:
+        """For a [hal] model, set and return which of the next step's rows are in student mode."""
+        if not self.markers:
+            return None
+        students = torch.tensor(student_mode)
+        self._activation.rows = students.nonzero()[:, 0].to(self.hardware.device)
+        return students.to(self.hardware.device)
 
-    def state(self, row: int) -> bytes:
-        """The middle layer's output for a row of the latest logits. Later layers say less of the
-        item, and more of the next token."""
-        hidden = self._hidden[row].float()
-        return F.rms_norm(hidden, hidden.shape).half().cpu().numpy().tobytes()
-
-    def _forward(
-        self, tokens: list[int], positions: list[int], wanted: list[int], batch: Batch | Survey
-    ) -> Tensor:
-        device = self.hardware.device
-        self._wanted = torch.tensor(wanted, device=device)
-        return self._model(
-            input_ids=torch.tensor([tokens], device=device),
-            position_ids=torch.tensor([positions], device=device),
-            logits_to_keep=self._wanted,
+    def forward(self, tokens: Tensor, positions: Tensor, wanted: Tensor, batch: Batch) -> Output:
+        """For the wanted rows. It leaves nothing on the host, so a CUDA graph can hold it."""
+        self._wanted = wanted
+        logits = self._model(
+            input_ids=tokens[None],
+            position_ids=positions[None],
+            logits_to_keep=wanted,
             use_cache=False,
             tree_batch=batch,
         ).logits[0]
+        return Output(logits, self._hidden)
+
+    def cleaned(self, logits: Tensor, students: Tensor | None) -> Tensor:
+        """[rows, real tokens], in float32. `students` are the rows in student mode."""
+        logits = logits.float()
+        if self.markers and students is not None:
+            self.markers.hide(logits, students)
+        logits = logits[:, : self.width].clamp_(min=MASKED)
+        if unwritable := self.width - logits.shape[1]:  # tokens added to the tokenizer alone
+            logits = F.pad(logits, (0, unwritable), value=MASKED)
+        return logits
 
     def _watch_middle(self) -> None:
         def keep(layer: nn.Module, inputs: Any, output: Any) -> None:
@@ -77,13 +87,14 @@ class Network:
         layers = max(stacks, key=len)
         layers[len(layers) // 2].register_forward_hook(keep)
 
-    def _survey(self) -> Tensor:
-        """An empty cache of the shape that this model's layers store."""
-        survey = Survey({})
-        self._forward([0], [0], [0], survey)
+    def _survey(self) -> None:
+        """Learn what this model's layers store."""
+        survey, zero = Survey({}), torch.zeros(1, dtype=torch.long, device=self.hardware.device)
+        self.forward(zero, zero, zero, survey)
         if len(set(survey.shapes.values())) != 1:
             raise SimuleeError("layers with different attention shapes are not supported")
-        heads, head_width = next(iter(survey.shapes.values()))
-        shape = (max(survey.shapes) + 1, 2, heads, 0, head_width)
-        dtype = getattr(torch, self.hardware.dtype)
-        return torch.empty(shape, dtype=dtype, device=self.hardware.device)
+        query_heads, heads, head_width = next(iter(survey.shapes.values()))
+        layers, dtype = max(survey.shapes) + 1, getattr(torch, self.hardware.dtype)
+        self.no_states = zero.new_empty((layers, 2, heads, 0, head_width), dtype=dtype)
+        self.token_bytes = layers * 2 * heads * head_width * dtype.itemsize
+        self.heads_sharing = query_heads // heads

@@ -18,6 +18,10 @@ class Checkpoint:
     adapter: Path | None = None
     prefix: str = ""  # what this bound alone reads at the start of every reply
 
+    @property
+    def weights(self) -> tuple[Path, Path | None]:
+        return self.model, self.adapter
+
 
 @dataclass(frozen=True)
 class Student:
@@ -44,13 +48,14 @@ class Message:
 class Aside:
     """Put to the upper bound alone, after the first prompt's messages. It costs a few tokens."""
 
-    opening: str = ""
-    options: tuple[str, ...] = ()
+    opening: str
+    options: tuple[str, ...]
+    with_state: bool = False
 
 
 @dataclass(frozen=True)
 class Glimpse:
-    """An aside's answer: the law over its options or, if it has none, the hidden state there."""
+    """An aside's answer: the law over its options and, if it was asked for, the hidden state."""
 
     probabilities: list[float] = field(default_factory=list)
     state: bytes = b""  # float16, scaled to unit size

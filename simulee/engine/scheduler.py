@@ -2,11 +2,12 @@
 
 import itertools
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
 
 from simulee.engine.tree import BOUNDS, Branch, Strand, Tree, Trie, shared_length
+from simulee.errors import SimuleeError
 
 MAX_WIDTH = 32  # every branch attends over its whole tree, so a wider one is cut in two
 DONORS = 16  # how many of the newest trees are searched for a prefix to copy
@@ -28,8 +29,8 @@ class Limits:
         """Fixed on a CPU, which gains nothing from larger steps. From free memory on a GPU."""
         if free_gpu_bytes is None:
             return cls(512, 192, cache)
-        # A branch needs about 4 MiB for copies of its logits, and most memory is the cache's.
-        branches = max(8, min(1024, free_gpu_bytes // (32 * 2**20)))
+        # A branch needs about 4 MiB for copies of its logits, and as much for its activations.
+        branches = max(8, min(1024, free_gpu_bytes // (16 * 2**20)))
         return cls(8 * branches, branches, cache)
 
 
@@ -37,6 +38,7 @@ class Limits:
 class Step:
     """One bound's work, to be done in the order of these fields."""
 
+    afresh: bool = False  # whether to drop every tree
     dropped: list[int] = field(default_factory=list)
     planted: list[tuple[int, int, list[int]]] = field(default_factory=list)  # tree, donor, path
     parents: dict[int, list[int]] = field(default_factory=dict)  # of each tree's new nodes
@@ -52,11 +54,25 @@ class Ready(NamedTuple):
     rows: dict[int, int]
 
 
-class Scheduler:
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+class Line:
+    def __init__(self) -> None:
         self.waiting: deque[Tree] = deque()
         self.running: list[Tree] = []
+
+    def cancel(self, key: str) -> None:
+        self.waiting = deque(tree for tree in self.waiting if tree.job.request.key != key)
+        for tree in self.running:
+            if tree.job.request.key == key:
+                tree.branches.clear()
+
+    def sort(self) -> None:
+        self.waiting = deque(sorted(self.waiting, key=_PRIORITY))
+
+
+class Scheduler(Line):
+    def __init__(self, limits: Limits) -> None:
+        super().__init__()
+        self.limits = limits
         self.tokens_read = [0, 0]
         self.evictions = 0
         self._spare: list[Tree] = []  # oldest first
@@ -69,7 +85,7 @@ class Scheduler:
         self._retire()
         self.running.sort(key=_PRIORITY)
         self._evict()
-        self.waiting = deque(sorted(self.waiting, key=_PRIORITY))
+        self.sort()
         for priority in sorted(set(map(_PRIORITY, (*self.running, *self.waiting)))):
             used = max(len(step.tokens) for step in self._steps)
             share = self.limits.tokens // ((BESIDE if used else ALONE) if priority else 1)
@@ -84,11 +100,22 @@ class Scheduler:
             self.tokens_read[bound] += len(steps[bound].tokens)
         return steps, ready
 
-    def cancel(self, key: str) -> None:
-        self.waiting = deque(tree for tree in self.waiting if tree.job.request.key != key)
-        for tree in self.running:
-            if tree.job.request.key == key:
-                tree.branches.clear()
+    def shrink(self) -> None:
+        """A step ran out of memory. Every tree waits to be read again, under smaller limits."""
+        old = self.limits
+        if old.tokens == 1:
+            raise SimuleeError(
+                "the GPU ran out of memory on even one token. Stop other programs on it, or "
+                "choose a smaller pair."
+            )
+        self.limits = replace(
+            old,
+            tokens=old.tokens // 2,
+            branches=max(1, old.branches // 2),
+            cache=old.cache * 7 // 8,
+        )
+        self.waiting.extendleft(tree for tree in reversed(self.running) if tree.branches)
+        self.running, self._spare, self._steps = [], [], [Step(afresh=True), Step(afresh=True)]
 
     def _retire(self) -> None:
         for tree in self.running:

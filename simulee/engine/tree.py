@@ -124,6 +124,12 @@ class Tree:
     def students(self, branch: Branch) -> list[Student]:
         return [self.job.request.students[position] for position in branch.students]
 
+    def options(self, branch: Branch) -> list[int]:
+        """The tokens whose law the branch is about to give. With none, it writes a token."""
+        if branch.aside:
+            return branch.aside[1]
+        return [] if branch.cue is None else self.job.cues[branch.cue].options
+
     def occasion(self, branch: Branch) -> tuple[str, int, int]:
         """What keys the randomness of the branch's next token."""
         return self.job.request.draws or self.job.request.key, branch.prompt, branch.step

@@ -14,7 +14,7 @@ class Writer:
         """`pieces` spells each upper token for a lower bound with another vocabulary."""
         upper, lower = self._readers = readers
         self._pieces = pieces
-        self._ends = upper.ends if pieces else upper.ends | lower.ends
+        self.ends = upper.ends if pieces else upper.ends | lower.ends
         self._encode_cue = cache(upper.renderer.encode_cue)
         self._decode = upper.renderer.decode
         self.finished: list[Result] = []
@@ -100,8 +100,11 @@ class Writer:
         written += [(branch.students, self._decode(branch.working)) for branch in tree.branches]
         return {student: text for students, text in written for student in students if text}
 
-    def glimpse(self, tree: Tree, branch: Branch, name: str, seen: Glimpse) -> None:
-        tree.job.glimpses[name] = seen
+    def glimpse(self, tree: Tree, branch: Branch, seen: Glimpse) -> None:
+        assert branch.aside
+        name = branch.aside[0]
+        with_state = tree.job.request.asides[name].with_state
+        tree.job.glimpses[name] = seen if with_state else Glimpse(seen.probabilities)
         self._close(tree, branch, 1)
 
     def _close(self, tree: Tree, branch: Branch, done: int) -> None:
@@ -125,7 +128,7 @@ class Writer:
 
     def _work(self, tree: Tree, branch: Branch, token: int) -> None:
         request = tree.job.request
-        if not (ended := token in self._ends):
+        if not (ended := token in self.ends):
             self._extend(branch, [token])
             branch.working.append(token)
             ended = any(self._has_written(branch, stop) for stop in request.stop)
@@ -149,10 +152,10 @@ class Writer:
             tree.branches.append(cued)
 
     def _answer(self, tree: Tree, branch: Branch, token: int) -> None:
-        if token not in self._ends:
+        if token not in self.ends:
             self._extend(branch, [token])
             branch.answer.append(token)
-        ended = token in self._ends or "\n" in self._decode(branch.answer).lstrip()
+        ended = token in self.ends or "\n" in self._decode(branch.answer).lstrip()
         if ended or len(branch.answer) == tree.job.request.answer_tokens:
             self.finish(tree, branch, answer_cut_off=not ended)
 

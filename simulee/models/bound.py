@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from simulee.engine.backend import Backend
 from simulee.engine.requests import Checkpoint
 from simulee.errors import SimuleeError
 from simulee.models.sources import Source, find
@@ -64,6 +65,14 @@ class Located:
         """Equal for bounds that one loaded model can serve."""
         return *self.revisions.values(), self.bound.prefix
 
-    def fetch(self) -> Checkpoint:
-        adapter = self.adapter.fetch() if self.adapter else None
-        return Checkpoint(self.bound.model, self.model.fetch(), adapter, self.bound.prefix)
+    def fetch(self, weights: bool = True) -> Checkpoint:
+        adapter = self.adapter.fetch(weights) if self.adapter else None
+        return Checkpoint(self.bound.model, self.model.fetch(weights), adapter, self.bound.prefix)
+
+
+def check_runnable(upper: Located, lower: Located, backend: Backend) -> None:
+    """Refuse a pair that the engine cannot run, before any weights are downloaded."""
+    if backend.is_vllm:
+        from simulee.engine.vllm.checks import readers_of
+
+        readers_of(upper.fetch(weights=False), lower.fetch(weights=False))

@@ -36,7 +36,7 @@ class Source:
     folder: Path | None = None  # set if it is a user's folder
     weights: str = ""  # the pattern of its weight files on the hub
 
-    def fetch(self) -> Path:
+    def fetch(self, weights: bool = True) -> Path:
         """Its folder on this machine, downloaded if need be."""
         if self.folder:
             if not self.folder.is_dir():
@@ -51,7 +51,7 @@ class Source:
             # Only a download by branch lets the cache answer for the bare name next time.
             revision = None if hub.model_info(self.name).sha == self.revision else self.revision
             # Weights last, so that a snapshot with its weights is whole.
-            for patterns in (_SMALL_FILES, [self.weights]):
+            for patterns in (_SMALL_FILES, [self.weights])[: 1 + weights]:
                 folder = hub.snapshot_download(
                     self.name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
                 )

@@ -14,10 +14,15 @@ from simulee.students.wording import Wording
 
 ANSWER_TOKENS = 24
 YES_OR_NO = (" Yes", " No")
-# The asides: the item as the upper bound sees it; a snap answer; when it is taught.
-STATE, HASTY, GRADE = "state", "hasty", "grade"
+# The asides: a snap answer; when the item is taught; what the upper bound would call it.
+HASTY, GRADE, CALLED = "hasty", "grade", "called"
 GRADES = range(2, 10)  # not 1, which in many vocabularies also begins 10, 11 and 12
-_TAUGHT = Aside("This is usually taught in grade", tuple(f" {grade}" for grade in GRADES))
+# About to name a grade, the model's state says more of difficulty than at the item's end.
+_TAUGHT = Aside(
+    "This is usually taught in grade", tuple(f" {grade}" for grade in GRADES), with_state=True
+)
+EASY, HARD = (" easy", " simple", " straightforward"), (" hard", " tricky", " difficult")
+_CALLED = Aside("This question is", (*EASY, *HARD))
 _CAREFULLY = (
     "Solve the problem carefully, step by step, in plain text and at most 80 words. "
     "Test claims with numbers."
@@ -42,7 +47,7 @@ _NAMING = re.compile(
 def request_for(item: Item, population: Population) -> Request:
     """The key plays no part, so a corrected key costs no generation."""
     wording = population.wording
-    asides = {STATE: Aside(), GRADE: _TAUGHT}
+    asides = {GRADE: _TAUGHT, CALLED: _CALLED}
     asked: dict[str, Any] = {"students": population.voices, "noise": noise_of(population)}
     if item.type is ItemType.OPEN:
         prompt = (Message("system", wording.open), Message("user", item.question))

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 
+import psutil
 import pytest
 import ray
 from peft import LoraConfig, get_peft_model
@@ -49,6 +51,21 @@ def test_auto_splits_over_two_gpus_and_matches_the_oracle(pair, bounds):
         assert sorted(upper["gpus"] + lower["gpus"]) == ["0", "1"]
         assert upper["threads"] == lower["threads"] == 1
         assert_equals_oracle(pool, *map(tiny.load, pair))
+
+
+def test_a_linked_peer_that_stalls_cannot_hang_the_other(bounds, undisturbed, monkeypatch, caplog):
+    monkeypatch.setattr("actors.pair.LINK_SECONDS", 5)
+    with open_pool(*bounds, "float32", embedded=False) as (pool, _):
+        ((_, lower),) = whereabouts(pool)
+        linked = pool.pairs[0].actors[0].__ray_call__.remote(lambda me: bool(me._remote._link))
+        assert ray.get(linked)
+        (stalled := psutil.Process(lower["pid"])).suspend()
+        try:
+            assert texts(pool, REQUESTS) == undisturbed
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                stalled.kill()
+    assert "A pair stopped (GetTimeoutError" in caplog.text
 
 
 def test_together_fills_both_gpus_and_matches_the_oracle(pair, bounds):

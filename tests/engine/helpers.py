@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from simulee.engine.hardware import survey
 from simulee.engine.local import LocalEngine
 from simulee.engine.requests import Checkpoint, Message, Request, Student
@@ -8,9 +10,9 @@ GREEDY = tuple(Student(f"g{ratio}", ratio) for ratio in RATIOS)
 SAMPLED = tuple(Student(f"t{ratio}", ratio, 0.7, seed=5) for ratio in RATIOS)
 
 
-def load(upper, lower, dtype="float32", limits=None):
+def load(upper, lower, dtype="float32", limits=None, **hardware):
     bounds = [b if isinstance(b, Checkpoint) else Checkpoint(b.name, b) for b in (upper, lower)]
-    engine = LocalEngine.load(*bounds, survey(dtype))
+    engine = LocalEngine.load(*bounds, replace(survey(dtype), **hardware))
     engine.scheduler.limits = limits or engine.scheduler.limits
     return engine
 

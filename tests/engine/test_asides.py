@@ -10,7 +10,7 @@ from simulee.engine.scheduler import Limits
 from tests.engine.helpers import QUESTIONS, ask, by_student, load, run
 
 OPTIONS = (" A", " B")
-ASIDES = {"state": Aside(), "hasty": Aside("Answer:", OPTIONS)}
+ASIDES = {"state": Aside("", OPTIONS, with_state=True), "hasty": Aside("Answer:", OPTIONS)}
 
 
 def requests(**more):
@@ -29,9 +29,11 @@ def test_asides_equal_a_plain_forward_pass_and_change_no_reply(pair, limits):
         plain, run(load(*pair, limits=limits), requests(asides=ASIDES)), strict=True
     ):
         assert [r.text for r in by_student(result)] == [r.text for r in by_student(before)]
+        assert not result.glimpses["hasty"].state
         outputs.clear()
+        tokens = tokenizer.encode(result.prompts[0], add_special_tokens=False)
         with torch.no_grad():
-            model(torch.tensor([tokenizer.encode(result.prompts[0], add_special_tokens=False)]))
+            model(torch.tensor([tokens]))
         middle = outputs[len(outputs) // 2]
         state = np.frombuffer(result.glimpses["state"].state, np.float16)
         np.testing.assert_allclose(state, middle / middle.square().mean().sqrt(), atol=5e-3)
@@ -54,6 +56,6 @@ def test_a_reply_carries_the_upper_bounds_own_law_where_it_was_read(pair):
 
 
 def test_an_aside_that_cannot_be_asked_is_left_out_and_fails_nothing(pair):
-    asides = {"alike": Aside("So", (" Qa", " Qb", " Z")), "state": Aside()}
+    asides = {"alike": Aside("So", (" Qa", " Qb", " Z")), "state": ASIDES["state"]}
     (result,) = run(load(*pair), [ask("Why?", max_tokens=2, asides=asides)])
     assert (result.error, list(result.glimpses), bool(result.replies)) == (None, ["state"], True)

@@ -53,7 +53,10 @@ def test_a_small_cache_evicts_and_stays_within_a_step_of_its_limit(pair, alone):
     for result in results:
         assert [r.text for r in by_student(result)] == [alone[result.key, s] for s in CLASS]
     engine.collect()
-    assert [len(runner._caches) for runner in (engine._upper, engine._lower)] == [1, 1]  # the spare
+    assert [len(runner._lineages) for runner in (engine._upper, engine._lower)] == [
+        1,
+        1,
+    ]  # the spare
 
 
 def test_a_wide_class_is_cut_into_narrow_trees(pair, monkeypatch):
@@ -175,4 +178,4 @@ def test_text_that_cannot_be_encoded_fails_alone(engine):
 
 def test_a_gpus_steps_grow_with_its_free_memory():
     small, large = (Limits.choose(1000, gib * 2**30) for gib in (2, 60))
-    assert (small.branches, large.branches, large.tokens) == (64, 1024, 8192)
+    assert (small.branches, large.branches, large.tokens) == (128, 1024, 8192)
