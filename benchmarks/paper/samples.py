@@ -24,9 +24,11 @@ def main() -> None:
     shutil.copyfile(sets / "scientsbank/answers.jsonl", DATA / "science-answers.jsonl")
     errors = pl.read_ndjson(HERE.parents[1] / "examples/errors.jsonl", infer_schema_length=None)
     banks = {
+        "all-maths": items["maths"],
+        "all-history": items["history"],
         "maths": items["maths"].head(SAMPLE),
         "maths-training": items["maths"].tail(SAMPLE // 2),
-        "history": items["history"].group_by("grade", maintain_order=True).head(SAMPLE // 3),
+        "history": items["history"].group_by("grade", maintain_order=True).head(SAMPLE // 4),
         "domains": items["science"].filter(split="test-unseen-domains"),
         "questions": items["science"].filter(split="test-unseen-questions"),
         **{kind: errors.filter(kind=kind) for kind in ("conceptual", "procedural")},
