@@ -52,13 +52,13 @@ def load_model(
         state_dict=weights or None,
         # On a CPU, weights are read as they were stored and converted a layer at a time.
         dtype="auto" if cpu and not checkpoint.adapter else hardware.dtype,
-        device_map=None if cpu else hardware.device,
         attn_implementation=ATTENTION,
         output_loading_info=True,
     )
     del weights
     if missing := report["missing_keys"]:  # transformers would fill them with random numbers
         raise SimuleeError(f"it lacks weights for {min(missing)}")
+    model.to(hardware.device)
     if checkpoint.adapter:
         adapted = with_adapter(model, checkpoint.adapter, tokenizer)
         activated = _is_activated(adapted.active_peft_config, tokenizer)

@@ -1,9 +1,12 @@
 import math
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.placement import Placement, Seat, plan
+from actors.placement import Placement, Seat, plan, plan_vllm
+from simulee.engine.backend import Backend
+from simulee.errors import SimuleeError
 
 GIB = 2**30
 
@@ -51,3 +54,13 @@ def test_a_plan_is_never_empty_and_never_asks_for_more_than_there_is(
     assert sum(seat.gpus for seat in every) <= nodes * gpus + 1e-9
     for amount in [seat.cpus for seat in every] + [seat.gpus for seat in every if gpus]:
         assert 0 < amount < 1 or amount == int(amount) > 0  # Ray takes nothing else
+
+
+def test_vllm_spreads_a_pair_over_one_nodes_gpus():
+    nodes = [{"CPU": 32, "GPU": 4}, {"CPU": 24, "GPU": 3}]
+    two, five = (Backend("vllm", count) for count in (2, 5))
+    assert plan_vllm(nodes, two, GIB, None) == [(Seat(8, 2, backend=two),)] * 3
+    with pytest.raises(SimuleeError, match="needs a node with as many GPUs"):
+        plan_vllm(nodes, five, GIB, None)
+    with pytest.raises(SimuleeError, match="needs --engine vllm"):
+        Backend("torch", 2)

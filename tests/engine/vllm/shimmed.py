@@ -79,7 +79,7 @@ def cancel_one(engine, kept, dropped):
     for request in kept, dropped:
         engine.submit(request)
     results = []
-    while not (draft := engine.drafts([dropped.key]).get(dropped.key)):
+    while not (draft := engine.drafts([dropped.key]).get(dropped.key)) and engine.busy:
         results += engine.collect()
     engine.cancel(dropped.key)
     while engine.busy:

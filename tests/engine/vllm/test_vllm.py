@@ -16,6 +16,7 @@ from tests.engine.helpers import GREEDY, QUESTIONS, SAMPLED, ask, by_student, lo
 from tests.engine.vllm.shimmed import Shimmed, cancel_one, run_counting
 
 pytestmark = pytest.mark.skipif(not find_spec("vllm"), reason="needs the vllm extra")
+NEARLY_TWO_BLOCKS = "What is 38 + 47, or 83 + 74, or 9 + 12?"  # so replies outgrow the cache
 OPTIONS = (" A", " B", " C")
 SHAPE = {"head_dim": 32, "max_position_embeddings": 224}
 
@@ -56,7 +57,7 @@ def assert_alike(results, expected):
 def test_mixed_ratios_in_one_batch_write_the_oracles_tokens_across_preemption(vllm, bounds):
     asides = {"hasty": Aside("Answer:", OPTIONS)}
     requests = [
-        ask(QUESTIONS[0], max_tokens=70, cues=("\nAnswer:",), options=OPTIONS, asides=asides),
+        ask(NEARLY_TWO_BLOCKS, max_tokens=12, cues=("\nAnswer:",), options=OPTIONS, asides=asides),
         ask(QUESTIONS[1], GREEDY[1::2], 6, cues=("\nSo:", "\nOr:"), answer_tokens=3),
     ]
     results, preempted, cached = vllm.do(run_counting, requests)
@@ -67,7 +68,7 @@ def test_mixed_ratios_in_one_batch_write_the_oracles_tokens_across_preemption(vl
     strong.resize_token_embeddings(len(tokenizer := tiny.byte_level()))
     for student, reply in zip(GREEDY, by_student(results[0]), strict=True):
         models = (strong, tokenizer), (weak, tokenizer)
-        tokens = tiny.oracle(*models, results[0].prompts[0], student.ratio, 70)
+        tokens = tiny.oracle(*models, results[0].prompts[0], student.ratio, 12)
         assert reply.text == tokenizer.decode(tokens, skip_special_tokens=True)
 
 
@@ -90,9 +91,9 @@ def test_a_sample_follows_its_seed_and_no_one_else(vllm):
 
 
 def test_a_stop_or_a_cancelled_request_frees_its_place(vllm, bounds):
-    whole = run(load(*bounds), [ask(QUESTIONS[0], GREEDY[2:3], 8)])[0].replies[0].text
-    kept = ask(QUESTIONS[0], GREEDY[2:3], 100, stop=(whole[3:6],))
-    draft, results, left = vllm.do(cancel_one, kept, ask(QUESTIONS[1], GREEDY[2:3], 100))
+    whole = run(load(*bounds), [ask("When?", GREEDY[2:3], 8)])[0].replies[0].text
+    kept = ask("When?", GREEDY[2:3], 100, stop=(whole[3:6],))
+    draft, results, left = vllm.do(cancel_one, kept, ask("Is it so?", GREEDY[2:3], 100))
     assert_alike(results, run(load(*bounds), [kept]))
     assert draft[0] and not left
     (long,) = vllm.run([ask("word " * 300)])

@@ -1,7 +1,7 @@
 """Lets vLLM's CUDA wheel run on a CPU, far too slowly for anything but tests.
 
 The folder beside this file makes it a plugin of each of vLLM's processes. Only the compiled
-attention kernels, which that wheel lacks, are replaced. The scheduler and sampler are vLLM's own.
+kernels, which that wheel lacks, are replaced. The scheduler and sampler are vLLM's own.
 """
 
 import torch
@@ -24,6 +24,7 @@ def install():
     _cpu_ops.cpu_attn_get_scheduler_metadata = lambda **_: None
     _cpu_ops.cpu_attn_reshape_and_cache = store
     _cpu_ops.cpu_attention_with_kv_cache = attend
+    _cpu_ops.cpu_topk_topp_exact = truncate
     configure = EngineArgs.create_engine_config
 
     def configure_small(arguments, *more):
@@ -32,6 +33,12 @@ def install():
         return configure(arguments, *more)
 
     EngineArgs.create_engine_config = configure_small
+
+
+def truncate(logits, k, p):
+    from vllm.v1.sample.ops.topk_topp_sampler import apply_top_k_top_p_pytorch
+
+    logits.copy_(apply_top_k_top_p_pytorch(logits, k, p))
 
 
 def store(keys, values, key_cache, value_cache, slots, *_, **__):
