@@ -3,6 +3,7 @@
 import gc
 import os
 import pickle
+import sys
 import tempfile
 import time
 from dataclasses import dataclass, replace
@@ -106,26 +107,34 @@ class _Shell:
         node = context.get_node_id()
         return {"node": node, "pid": os.getpid(), "gpus": gpus, "threads": self._threads}
 
-    def _runner_of(self, checkpoint: Checkpoint) -> "ModelRunner":
+    def _load_network(self, checkpoint: Checkpoint) -> int:
+        """Returns its logits' width."""
         from simulee.engine.network import Network
+
+        self._network = Network(checkpoint, self._hardware)
+        return self._network.width
+
+    def _runner(self, most: int = sys.maxsize) -> "ModelRunner":
         from simulee.engine.runner import ModelRunner, capacity_for
 
-        network = Network(checkpoint, self._hardware)
-        return ModelRunner(network, capacity_for([network], self._seat.gpus))
+        capacity = capacity_for([self._network], self._seat.gpus)
+        return ModelRunner(self._network, min(capacity, most))
 
 
 @ray.remote
 class LowerActor(_Shell):
     """The lower bound's runner, under `split`."""
 
-    def load(self, lower: Parcel) -> tuple[int, int]:
-        """Returns its cache's capacity and its logits' width."""
+    def load(self, lower: Parcel) -> int:
+        with tempfile.TemporaryDirectory() as folder:
+            return self._load_network(lower.unpack(Path(folder)))
+
+    def make_cache(self, most: int) -> int:
+        """Returns its capacity."""
         from actors.exchange import ServedRunner
 
-        with tempfile.TemporaryDirectory() as folder:
-            runner = self._runner_of(lower.unpack(Path(folder)))
-        self._served = ServedRunner(runner)
-        return runner.capacity, runner.network.width
+        self._served = ServedRunner(runner := self._runner(most))
+        return runner.capacity
 
     def link(self, meeting: str, seconds: float) -> None:
         self._served.link(meeting, seconds)
@@ -158,9 +167,12 @@ class EngineActor(_Shell):
             first, second = upper.unpack(Path(folder)), lower.unpack(Path(folder))
             here, there = self.whereabouts(), ray.get(lower_actor.whereabouts.remote())
             loading = lower_actor.load.remote(lower)
-            readers, runner = [Reader(first), Reader(second, lower=True)], self._runner_of(first)
-            capacity, width = ray.get(loading)
-            self._remote = RemoteRunner(lower_actor, capacity, width, self._hardware.device)
+            readers = [Reader(first), Reader(second, lower=True)]
+            self._load_network(first)
+        # Caches come after both bounds' weights, which may be on one GPU.
+        width, runner = ray.get(loading), self._runner()
+        capacity = ray.get(lower_actor.make_cache.remote(runner.capacity))
+        self._remote = RemoteRunner(lower_actor, capacity, width, self._hardware.device)
         if here["node"] == there["node"] and here["gpus"] != there["gpus"]:
             # In Ray's own folder, as the file must last as long as the link, and then go.
             session = ray._private.worker.global_worker.node.get_session_dir_path()

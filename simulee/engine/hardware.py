@@ -1,8 +1,8 @@
 """Chooses the device and the precision. Importing this does not import torch."""
 
+import gc
 from dataclasses import dataclass
 from enum import StrEnum
-from importlib.util import find_spec
 
 
 class Precision(StrEnum):
@@ -27,6 +27,8 @@ def survey(precision: str = Precision.AUTO) -> Hardware:
 
     cuda = torch.cuda.is_available()
     if cuda:
+        gc.collect()  # an earlier engine's cache would count as in use
+        torch.cuda.empty_cache()
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         flags = torch.cpu.get_capabilities()
@@ -43,5 +45,15 @@ def survey(precision: str = Precision.AUTO) -> Hardware:
         and torch.backends.quantized.engine in ("x86", "fbgemm")
         and torch.backends.cpu.get_cpu_capability().startswith("AVX"),
         free_gpu_bytes=torch.cuda.mem_get_info()[0] if cuda else 0,
-        pooled=cuda and find_spec("triton") is not None,  # Windows has none
+        pooled=cuda and _has_triton(),
     )
+
+
+def _has_triton() -> bool:
+    """Windows has none, and elsewhere it needs a C compiler for its launcher."""
+    try:
+        from triton.runtime import driver
+
+        return driver.active.utils is not None
+    except Exception:
+        return False

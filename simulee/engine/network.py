@@ -44,16 +44,17 @@ class Network:
             self.markers = None
             if OPEN in added and CLOSE in added:
                 self.markers = Markers(added[OPEN], added[CLOSE], Renderer(tokenizer).end())
+            self.is_activated = bool(self._activation.layers)
             self._watch_middle()
             self._survey()
 
-    def activate(self, student_mode: list[bool]) -> Tensor | None:
-        """For a [hal] model, set and return which of the next step's rows are in student mode."""
+    def activate(self, student_mode: list[bool], wanted: list[int]) -> Tensor | None:
+        """For a [hal] model, set the next step's rows in student mode, and say which wanted are."""
         if not self.markers:
             return None
         students = torch.tensor(student_mode)
         self._activation.rows = students.nonzero()[:, 0].to(self.hardware.device)
-        return students.to(self.hardware.device)
+        return students[wanted].to(self.hardware.device)
 
     def forward(self, tokens: Tensor, positions: Tensor, wanted: Tensor, batch: Batch) -> Output:
         """For the wanted rows. It leaves nothing on the host, so a CUDA graph can hold it."""

@@ -95,9 +95,8 @@ class ModelRunner:
             positions += lineages[tree].positions[-len(parents) :]
             modes += lineages[tree].student_mode[-len(parents) :]
         grown = {tree: lineages[tree] for tree in step.parents}
-        students = network.activate(modes)
+        students = network.activate(modes, step.wanted)
         logits, self._hidden = self._cache.read(
             Rows(step.tokens, positions, step.wanted or [0], step.parents, grown)
         )
-        wanted = None if students is None else students[step.wanted]
-        return network.cleaned(logits[: len(step.wanted)], wanted)
+        return network.cleaned(logits[: len(step.wanted)], students)

@@ -124,7 +124,7 @@ class Scheduler(Line):
         self._spare += [tree for tree in self.running if not tree.branches]
         self.running = [tree for tree in self.running if tree.branches]
         held = sum(tree.size for tree in self.running + self._spare)
-        while len(self._spare) > (self.limits.spare if held <= self.limits.cache else 1):
+        while len(self._spare) > (self.limits.spare if held <= self.limits.cache else 0):
             held -= self._spare[0].size
             self._drop(self._spare.pop(0))
 

@@ -25,7 +25,7 @@ class Markers:
         """In place: in student mode's rows closing counts as ending, and no row writes a marker."""
         either = torch.logaddexp(logits[:, self.end], logits[:, self.close])
         logits[:, self.end] = either.where(students, logits[:, self.end])
-        logits[:, [self.open, self.close]] = MASKED
+        logits[:, self.open] = logits[:, self.close] = MASKED
 
 
 class Activation:
@@ -33,7 +33,7 @@ class Activation:
 
     def __init__(self) -> None:
         self.rows = torch.empty(0, dtype=torch.long)  # of the step, that are in student mode
-        self._layers: dict[str, tuple[Tensor, Tensor]] = {}
+        self.layers: dict[str, tuple[Tensor, Tensor]] = {}
 
     def take(self, peft_model: Any) -> nn.Module:
         """Lift the adapter off its model, and leave the new tokens' embeddings in."""
@@ -42,13 +42,13 @@ class Activation:
                 down, up = layer.lora_A["default"], layer.lora_B["default"]
                 if up.bias is not None or layer.use_dora["default"]:
                     raise SimuleeError("an activated adapter with biases or DoRA is not supported")
-                self._layers[name] = down.weight.data, up.weight.data * layer.scaling["default"]
+                self.layers[name] = down.weight.data, up.weight.data * layer.scaling["default"]
             elif hasattr(layer, "trainable_tokens_delta"):
                 layer.merge()
         return peft_model.unload()
 
     def attach(self, model: nn.Module) -> None:
-        for name, weights in self._layers.items():
+        for name, weights in self.layers.items():
             model.get_submodule(name).register_forward_hook(partial(self._add, *weights))
 
     def _add(self, down: Tensor, up: Tensor, _: nn.Module, inputs: Any, output: Tensor) -> None:

@@ -121,6 +121,16 @@ def test_running_out_of_memory_costs_a_smaller_batch_and_no_reply(pair, monkeypa
         run(engine, requests[:1])
 
 
+def test_with_no_room_for_graphs_steps_run_plainly(pair, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError
+
+    engine, requests = pooled(pair, 999, monkeypatch, (8,)), [ask("Why?", SAMPLED[-1:], 2)]
+    monkeypatch.setattr("simulee.engine.gpu.graphs.Graphs._run", full)
+    assert texts(engine, requests) == texts(load(*pair), requests)
+    assert engine.scheduler.limits.tokens == 512
+
+
 class Counting(TorchDispatchMode):
     def __init__(self):
         super().__init__()

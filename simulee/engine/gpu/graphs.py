@@ -33,7 +33,11 @@ class Graphs:
             return None
         self._input[: len(packed)].copy_(torch.from_numpy(packed))
         if size not in self._replays:
-            self._replays[size] = self._captured(lambda: self._run(layout))
+            try:
+                self._replays[size] = self._captured(lambda: self._run(layout))
+            except torch.OutOfMemoryError:  # a smaller batch would need the same buffers
+                self._possible, self._replays, self._outputs, self._memory = False, {}, [], None
+                return None
         self._replays[size]()
         return Output(*(buffer[:size] for buffer in self._outputs))
 
@@ -47,9 +51,9 @@ class Graphs:
 
     def _captured(self, run: Callable[[], None]) -> Callable[[], None]:
         """Running a step again does no harm: it writes the same keys to the same slots."""
+        run()  # which compiles kernels and makes buffers
         if self._memory is None:
             return run
-        run()  # which compiles kernels and makes buffers
         self._possible = not _waits_for_the_host(run)
         if not self._possible:
             return run

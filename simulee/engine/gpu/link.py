@@ -22,7 +22,9 @@ class Link:
         dist.init_process_group(
             backend, store=store, rank=rank, world_size=2, timeout=self._patience
         )
-        # NCCL connects on first use, and blocks until both ends have come.
+        # NCCL connects on first use, and would wait for ever for an end that never comes.
+        store.set(f"here {rank}", "")
+        store.wait([f"here {end}" for end in (RECEIVER, SENDER)], self._patience)
         (self.send if rank == SENDER else self.receive)(torch.zeros(1, device=device))
         self.settle()
 

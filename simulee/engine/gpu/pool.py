@@ -20,7 +20,7 @@ class SlotPool:
         self._free = np.flatnonzero(self._holders == 0).tolist()
         self._slots: dict[int, np.ndarray] = {}  # by tree and node
         # An activated adapter's rows differ from step to step, which a graph cannot follow.
-        self._graphs = None if network.markers else Graphs(self._forward, self._states.device)
+        self._graphs = None if network.is_activated else Graphs(self._forward, self._states.device)
 
     def plant(self, tree: int, donor: int, nodes: list[int]) -> None:
         self._slots[tree] = self._slots[donor][nodes] if nodes else np.empty(0, np.int64)

@@ -2,6 +2,8 @@
 
 import json
 
+from transformers import AutoConfig
+
 from simulee.engine.bounds import Reader
 from simulee.engine.requests import Checkpoint, Message
 from simulee.engine.vocabulary import real_tokens
@@ -10,9 +12,17 @@ from simulee.errors import SimuleeError
 _TURNS = [Message(role, "Text") for role in ("system", "user", "assistant", "user")]
 
 
-def readers_of(upper: Checkpoint, lower: Checkpoint) -> list[Reader]:
+def readers_of(upper: Checkpoint, lower: Checkpoint, gpus: int = 1) -> list[Reader]:
     """It reads no weights."""
     first, second = readers = [Reader(upper), Reader(lower, lower=True)]
+    for bound in upper, lower:
+        if (
+            heads := AutoConfig.from_pretrained(bound.model).get_text_config().num_attention_heads
+        ) % gpus:
+            raise SimuleeError(
+                f"{bound.name} has {heads} attention heads, which {gpus} GPUs cannot share. "
+                "Choose a --tensor-parallel that divides both bounds' heads."
+            )
     if first.has_modes or second.has_modes or _is_activated(upper) or _is_activated(lower):
         why = "it cannot switch a [hal] model or an activated adapter on and off"
     elif real_tokens(first.tokenizer) != real_tokens(second.tokenizer):

@@ -32,10 +32,12 @@ def load_vllm(
     upper: Checkpoint, lower: Checkpoint, dtype: str, gpus: int = 1, **settings: Any
 ) -> VllmEngine:
     """`gpus` is the tensor parallelism, and `settings` are more of vLLM's `EngineArgs`."""
-    readers = readers_of(upper, lower)
+    readers = readers_of(upper, lower, gpus)
     if not find_spec("vllm"):
         raise SimuleeError("--engine vllm needs an extra, on Linux: uv sync --extra vllm")
     os.environ.update(_DEFAULTS | dict(os.environ) | _SILENT)
+    if upper.adapter or lower.adapter:  # merged weights have a new path, so it would only grow
+        os.environ["VLLM_DISABLE_COMPILE_CACHE"] = "1"
     from vllm import EngineArgs, LLMEngine
     from vllm.platforms import current_platform
 

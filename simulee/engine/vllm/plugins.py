@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import torch
@@ -33,6 +34,9 @@ class Pair(nn.Module):
         self.upper = self._bound(vllm_config, own.model, "upper")
         self.lower = self._bound(vllm_config, lower, "lower")
         self.secondary_weights = [DefaultModelLoader.Source(lower, None, prefix="lower.")]
+        # Its warm-up would try penalties, which read past their tables on logits this wide.
+        plain = partial(SamplingParams, temperature=0.9, top_p=0.9, logprobs=5)
+        SamplingParams.for_sampler_warmup = staticmethod(plain)  # type: ignore[method-assign]
 
     def _bound(self, whole: Any, folder: str, name: str) -> Any:
         config, own = copy.copy(whole), whole.model_config
@@ -50,7 +54,9 @@ class Pair(nn.Module):
         return self.upper.embed_input_ids(input_ids)
 
     def forward(self, input_ids: Tensor, positions: Tensor, **_: object) -> Tensor:
-        return torch.cat([self.upper(input_ids, positions), self.lower(input_ids, positions)], -1)
+        # vLLM frees a model's output when it captures a graph, so the lower's may write over it.
+        first = self.upper(input_ids, positions).clone()
+        return torch.cat([first, self.lower(input_ids, positions)], -1)
 
     def compute_logits(self, hidden_states: Tensor) -> Tensor:
         first, second = hidden_states.split(self._widths, -1)

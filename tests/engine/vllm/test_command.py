@@ -53,3 +53,8 @@ def test_what_it_cannot_run_is_refused_before_any_weights(
         lower = replace(lower, adapter=tmp_path / "adapter")
     with pytest.raises(simulee.SimuleeError, match=rf"strong over weak.*{reason}.*--engine torch"):
         readers_of(Checkpoint("strong", pair[0]), lower)
+
+
+def test_heads_that_the_gpus_cannot_share_are_refused(pair):
+    with pytest.raises(simulee.SimuleeError, match="3 GPUs cannot share"):
+        readers_of(Checkpoint("strong", pair[0]), Checkpoint("weak", pair[1]), gpus=3)
