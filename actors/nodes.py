@@ -13,7 +13,7 @@ from ray.exceptions import RayError
 from actors.placement import count_gpus
 from actors.shells import survey_worker
 from simulee.engine.hardware import Hardware
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, ending
 
 PLACING_SECONDS = 600  # long enough for an autoscaler to bring up a node
 JOINING_SECONDS = 30  # when only a node added by hand could help
@@ -106,7 +106,6 @@ def _survey(dtype: str, kind: str) -> tuple[Hardware, int]:
     try:
         return ray.get(surveying)
     except RayError as error:
-        reason = str(error).strip().rpartition("\n")[2]
         raise SimuleeError(
-            f"a worker could not start. Install simulee on every node. ({reason})"
+            f"a worker could not start. Install simulee on every node. ({ending(error)})"
         ) from None

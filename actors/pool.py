@@ -73,8 +73,8 @@ class Pool:
     def wait_until_loaded(self) -> None:
         """Wait for the pairs that have a place now. Any others join when they get one."""
         placed = [pair.group.ready() for pair in self.pairs]
-        unplaced = len(ray.wait(placed, num_returns=len(placed), timeout=2)[1])
-        while not self._any_loaded or sum(not pair.report for pair in self.pairs) > unplaced:
+        ray.wait(placed, num_returns=len(placed), timeout=2)
+        while not self._any_loaded or any(not p.report and p.placed for p in self.pairs):
             self.collect()
 
     def close(self) -> None:

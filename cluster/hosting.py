@@ -14,7 +14,7 @@ from actors.placement import Placement
 from cluster import runtime
 from cluster.launching import Launcher
 from cluster.terminal import say
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, ending
 
 if TYPE_CHECKING:
     from cluster.commands.serve import ServeOptions
@@ -91,9 +91,9 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        ours = re.findall(r"SimuleeError: (.+)", text := str(error).strip())
-        last = text.rpartition("\n")[2]
-        raise SimuleeError(ours[-1] if ours else f"the service could not start: {last}") from None
+        ours = re.findall(r"SimuleeError: (.+)", str(error))
+        reason = ours[-1] if ours else f"the service could not start: {ending(error)}"
+        raise SimuleeError(reason) from None
 
 
 @contextmanager

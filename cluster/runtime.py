@@ -71,7 +71,8 @@ def starting_in(folder: Path) -> Iterator[None]:
         raise RuntimeError("Ray was imported too early to be kept on loopback")
     # Ray asks cloud metadata addresses unless its home holds this file.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
-    home = dict.fromkeys(("HOME", "USERPROFILE"), str(folder))
+    # Their temporary files, which may hold items, go with the folder too.
+    home = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), str(folder))
     caches = {"HF_HOME": hub.HF_HOME, "HF_HUB_CACHE": str(Path(hub.HF_HUB_CACHE).absolute())}
     # Workers import from the folder that Ray starts in, where a user may have an actors.py.
     with _environment(home | caches), chdir(folder / WORKPLACE):

@@ -39,6 +39,7 @@ class Classroom:
     bounds: tuple[Located, Located]
     replicas: Replicas
     sitting: list["_Line"] = field(default_factory=list)
+    alone: asyncio.Lock = field(default_factory=asyncio.Lock)  # held by any job's suspect request
 
     def sit(
         self,
@@ -74,14 +75,13 @@ class _Line:
         self._replicas, self._sitting = classroom.replicas, classroom.sitting
         self.priority, self._stop = priority, stop
         self._calls: set[Future] = set()
-        self._alone = asyncio.Lock()
+        self._alone = classroom.alone
 
     @property
     def has_room(self) -> bool:
         sharers = sum(line.priority == self.priority for line in self._sitting)
-        return (
-            len(self._calls) < WINDOW * self._replicas.count / sharers and not self._alone.locked()
-        )
+        waits = self.priority == JOB and self._alone.locked()
+        return len(self._calls) < WINDOW * self._replicas.count / sharers and not waits
 
     def hardware(self) -> Hardware:
         self._start(self._patiently(self._replicas.about))

@@ -8,3 +8,8 @@ class SimuleeError(Exception):
 def gist(error: object) -> str:
     """The first line of a library's error, short enough to quote."""
     return str(error).strip().partition("\n")[0][:300]
+
+
+def ending(error: object) -> str:
+    """The last line of a traceback that Ray passed on as text."""
+    return gist(str(error).strip().rpartition("\n")[2])

@@ -3,7 +3,7 @@
 import logging
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,7 +88,9 @@ def _score(
     from lm_eval import simple_evaluate
 
     model, scores = _load(located, dtype), defaultdict[Any, Any](dict)
+    stems = Counter(Path(task).stem for task in specs)
     for task, spec in specs.items():
+        title = Path(task).stem if stems[Path(task).stem] == 1 else task
         try:
             evaluated: Any = simple_evaluate(
                 model,
@@ -108,7 +110,7 @@ def _score(
                 metrics = [m for m in sample["metrics"] if np.isscalar(sample[m])]
                 for metric in [m for m in metrics if "acc" in m] or metrics:
                     name = metric if sample["filter"] == "none" else f"{metric}, {sample['filter']}"
-                    scores[Path(task).stem, name][part, sample["doc_id"]] = float(sample[metric])
+                    scores[title, name][part, sample["doc_id"]] = float(sample[metric])
     return scores
 
 

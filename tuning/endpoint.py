@@ -10,6 +10,7 @@ from simulee.errors import SimuleeError
 KEY_VARIABLE = "SIMULEE_ENDPOINT_KEY"  # never OPENAI_API_KEY, which is not meant for every host
 AT_ONCE = 4
 RETRIES = 6
+_REFUSALS = (400, 413, 422)  # of one item, such as for its length or by a content filter
 
 
 class Endpoint:
@@ -61,6 +62,8 @@ class Endpoint:
         except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError) as error:
             status = getattr(error, "status_code", None)
             reason = f"status {status}" if status else type(error).__name__
+            if status in _REFUSALS:
+                return Result(request.key, [], [], reason)
             raise SimuleeError(
                 f"{self._host} gave no reply ({reason}). Check --endpoint, --generator and "
                 f"{KEY_VARIABLE}, then run the same command again: what was written is kept."

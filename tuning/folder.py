@@ -19,6 +19,11 @@ class AdapterFolder(Folder):
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
+    @property
+    def is_training(self) -> bool:
+        """Whether any of it is stored, finished or not."""
+        return "result" in self.record or any(self.checkpoints.glob("*/latest"))
+
     def settle(self, name: str, settings: dict[str, Any], begun: bool) -> None:
         """Record a stage's settings. Once it has `begun` to store work, others are refused."""
         settings = json.loads(json.dumps(settings))

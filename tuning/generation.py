@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from simulee.engine.requests import Engine, Reply, Request, results_of
 from simulee.errors import SimuleeError
-from simulee.files import write_atomically
+from simulee.folders import Folder
 from simulee.items import Item, ItemType
 from simulee.progress import progress_bar
 from simulee.runs.shelf import Shelf
@@ -22,23 +21,22 @@ from tuning.errors import GENERATOR, Kind, Rejected, briefs
 
 Opener = Callable[[], AbstractContextManager[Engine]]
 
-ERRORS, REJECTED, SHELF = "errors.jsonl", "rejected.jsonl", "generated"
+ERRORS, REJECTED = "errors.jsonl", "rejected.jsonl"
+STYLES, SHELF = "styles", "generated"
 _STYLE_TOKENS = 32
 
 
 def generate(
-    items: Sequence[Item], kinds: tuple[Kind, ...], weak: Opener, generator: Opener, folder: Path
+    items: Sequence[Item], kinds: tuple[Kind, ...], weak: Opener, generator: Opener, folder: Folder
 ) -> dict[str, Any]:
     """Write errors.jsonl, and return the yield. An engine is opened only if it has work."""
-    shelf, writer = (
-        Shelf(folder / SHELF),
-        Population(students=[GENERATOR], max_tokens=_STYLE_TOKENS),
-    )
+    sampled, shelf = Shelf(folder.path / STYLES), Shelf(folder.path / SHELF)
+    writer = Population(students=[GENERATOR], max_tokens=_STYLE_TOKENS)
     usable = [item for item in items if item.type is not ItemType.MULTIPLE_KEYS]
     bare = {"cues": ("",), "options": (), "answer_tokens": 0, "asides": {}}
     with ExitStack() as stack:
         requests = [replace(request_for(item, writer), **bare) for item in usable]  # type: ignore[arg-type]
-        styles = _replies(requests, lambda: stack.enter_context(weak()), shelf, "style samples")
+        styles = _replies(requests, lambda: stack.enter_context(weak()), sampled, "style samples")
     asked = [
         (brief, brief.request(style.text if style else ""))
         for item, style in zip(usable, styles, strict=True)
@@ -51,7 +49,7 @@ def generate(
         for (brief, _), reply in zip(asked, written, strict=True):
             try:
                 if reply is None:
-                    raise Rejected("too long for the generator")
+                    raise Rejected("the generator refused it, or it is too long")
                 rows.append((brief.item, brief.read(reply)))
             except Rejected as why:
                 rejected.append(
@@ -63,17 +61,21 @@ def generate(
         if not (mark and mark.text.strip(" *").casefold().startswith("no")):
             rejected.append({"id": item.id, "why": "its answer is right", "text": row.pop("wrong")})
     kept = [row for _, row in rows if "wrong" in row]
-    for name, lines in (ERRORS, kept), (REJECTED, rejected):
-        content = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
-        write_atomically(folder / name, content.encode(errors="replace"))
+    files = {ERRORS: _json_lines(kept), REJECTED: _json_lines(rejected)}
+    folder.update(written=folder.write(files))
     if not kept:
         raise SimuleeError(
-            f"none of the {len(asked):,} errors could be kept; {folder / REJECTED} says why. "
-            "Choose a stronger --generator, and another --out."
+            f"none of the {len(asked):,} errors could be kept; {folder.path / REJECTED} says "
+            "why. Choose a stronger --generator, and another --out."
         )
     reasons = Counter(line["why"] for line in rejected)
     left = len(items) - len(usable)
     return {"asked": len(asked), "kept": len(kept), "rejected": reasons, "items_left_out": left}
+
+
+def _json_lines(rows: Iterable[dict[str, Any]]) -> bytes:
+    lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return "".join(lines).encode(errors="replace")
 
 
 def _marking(item: Item, row: dict[str, Any]) -> Request:

@@ -38,8 +38,7 @@ def train(
     """Returns what came of it. A finished folder is left as it is."""
     content = digest([(e.family, repr(e.messages), e.opening, e.reply) for e in examples])
     plan = {"base": base.bound.model, "base_revision": base.model.revision, "examples": content}
-    begun = "result" in folder.record or any(folder.checkpoints.glob("*/latest"))
-    folder.settle("training", plan | asdict(recipe), begun)
+    folder.settle("training", plan | asdict(recipe) | {"dtype": dtype}, folder.is_training)
     if "result" in folder.record:
         return folder.record["result"]
 

@@ -37,6 +37,8 @@ def audit(
     tuned = [Bound(model).locate() for model in models]
     if not (base or tuned[0].adapter):
         raise SimuleeError(f"{models[0]} does not name its base. Give it with --base.")
+    if not base and len({model.model.name for model in tuned if model.adapter}) > 1:
+        raise SimuleeError("these adapters have different bases. Audit each base's separately.")
     names = [name for given in tasks or auditing.PAPER for name in given.split(",") if name]
     original = Bound(base or tuned[0].model.name).locate()
     losses = auditing.audit(tuned, original, names, limit, dtype)

@@ -104,6 +104,7 @@ def lower(
     """Teach a weak model students' mistakes. DATA is a bank, or rows with a `wrong` solution."""
     from cluster.display import show_problems
     from simulee.models.bound import Bound
+    from simulee.students.prompts import digest
     from tuning import generation
     from tuning.endpoint import Endpoint
     from tuning.errors import Kind
@@ -129,14 +130,17 @@ def lower(
     with _opened(out) as folder:
         base, name = locate_base(training.model, folder), generator or defaults.UPPER
         writer = None if service else Bound(name).resolved().locate()
-        begun = (folder.path / generation.SHELF).exists()
-        folder.settle("generation", {"generator": name, "style_from": base.bound.model}, begun)
+        sampled, begun = ((folder.path / n).exists() for n in (generation.STYLES, generation.SHELF))
+        folder.settle("style", {"model": base.bound.model}, sampled)
+        folder.settle("generation", {"generator": name}, begun)
+        asked = {"bank": digest(repr(bank.items)), "errors": errors}
+        folder.settle("asked", asked, folder.is_training)
         made = generation.generate(
             bank.items,
             kinds,
             lambda: launcher.model(base, training.dtype),
             lambda: launcher.model(writer, training.dtype) if writer else nullcontext(service),  # type: ignore[arg-type]
-            folder.path,
+            folder,
         )
         folder.update(errors=made)
         why = "".join(f" {count:,}: {reason}." for reason, count in made["rejected"].items())

@@ -83,6 +83,7 @@ class Job:
                     population.lower,
                     options.dtype,
                     options.placement,
+                    options.pairs,
                     options.backend,
                 )
             )

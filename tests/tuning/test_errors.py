@@ -14,6 +14,7 @@ from simulee.engine.requests import Reply
 from tests.engine.helpers import load
 from tuning import endpoint
 from tuning.errors import Brief, Kind, Rejected, briefs
+from tuning.folder import AdapterFolder
 from tuning.generation import generate
 from tuning.lower import read_errors
 
@@ -97,7 +98,9 @@ def test_generation_waits_when_told_resumes_and_sends_no_other_services_key(
 
         def run(weak):
             service = nullcontext(endpoint.Endpoint(url, "big", timeout=20))
-            return generate([CHOICE, NUMBER, OPEN], tuple(Kind), weak, lambda: service, tmp_path)
+            return generate(
+                [CHOICE, NUMBER, OPEN], tuple(Kind), weak, lambda: service, AdapterFolder(tmp_path)
+            )
 
         with pytest.raises(SimuleeError, match="status 307"):
             run(lambda: nullcontext(load(pair[1], pair[1])))
@@ -111,5 +114,15 @@ def test_generation_waits_when_told_resumes_and_sends_no_other_services_key(
 def test_a_generator_that_writes_nothing_usable_is_said(pair, tmp_path):
     engine = nullcontext(load(*pair))
     with pytest.raises(SimuleeError, match="none of the 2 errors"):
-        generate([CHOICE], tuple(Kind), lambda: engine, lambda: engine, tmp_path)
+        generate([CHOICE], tuple(Kind), lambda: engine, lambda: engine, AdapterFolder(tmp_path))
     assert "three lines" in (tmp_path / "rejected.jsonl").read_text()
+
+
+def test_one_refused_item_stops_nothing_and_edited_errors_are_kept(pair, tmp_path):
+    with serving([(400, {})]) as (url, _):
+        weak, service = nullcontext(load(*pair)), nullcontext(endpoint.Endpoint(url, "big", 20))
+        given = [NUMBER], tuple(Kind), lambda: weak, lambda: service, AdapterFolder(tmp_path)
+        assert generate(*given)["kept"] == 1
+        (tmp_path / "errors.jsonl").write_text("mine")
+        assert generate(*given)["kept"] == 2
+    assert (tmp_path / "errors-edited-1.jsonl").read_text() == "mine"

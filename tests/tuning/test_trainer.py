@@ -4,10 +4,12 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
+import torch
 from peft import AutoPeftModelForCausalLM
 
 from cluster.runtime import embedded
 from simulee import Bound, SimuleeError
+from simulee.engine.bounds import Reader
 from tests.tuning.plain import assert_same_logits, loss_of, plainly_trained
 from tuning.dialogues import Mode, examples_of, read_dialogues
 from tuning.folder import AdapterFolder
@@ -48,5 +50,8 @@ def test_two_workers_save_the_adapter_that_a_plain_loop_trains(
     before, after = result["held_out_loss"]
     assert after == pytest.approx(loss_of(stock, held_out).item(), abs=1e-4)
     assert after < before - 0.5
+    *reply, close = held_out[0].tokens
+    logits = stock(torch.tensor([reply])).logits[0, -1]
+    assert logits[close] > logits[Reader(base.fetch()).renderer.end()]  # their rows began alike
     assert f'base_model: "{tied}"' in (tmp_path / "README.md").read_text()
     assert not (tmp_path / "checkpoints").exists()

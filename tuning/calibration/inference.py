@@ -35,6 +35,7 @@ class Inferring:
 
     def submit(self, request: Request) -> None:
         found = [(who, result) for who, s in self._earlier if (result := s.get(request.key))]
+        found = [(who, result) for who, result in found if not result.error]
         known = sorted((k for each in found for k in _known(*each)), key=lambda k: k[0])
         ratios, asked, inferred = [ratio for ratio, _ in known], [], []
         for position, student in enumerate(request.students):

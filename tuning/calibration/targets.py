@@ -92,13 +92,20 @@ def of_class(shares: Targets, groups: int | None) -> Targets:
 
 def _students(records: list[Record]) -> list[Record]:
     """Without rows such as the class's average. Max is a pupil, unless there is a Min too."""
-    cells = [{_cell(row, name).casefold().rstrip(":") for name in row.fields} for row in records]
+    cells = list(map(_labels, records))
     extremes = {"max", "min"} if {"max", "min"} <= set().union(*cells) else set()
     return [
         row
         for row, its in zip(records, cells, strict=True)
         if not (its & extremes or any(map(_SUMMARY.fullmatch, its)))
     ]
+
+
+def _labels(row: Record) -> set[str]:
+    """The cells that say who a row is. Another, such as a pupil's band, may well be "average"."""
+    filled = [name for name in row.fields if _cell(row, name)]
+    naming = [name for name in filled if name in _IDS] or filled[:1]
+    return {_cell(row, name).casefold().rstrip(":") for name in naming}
 
 
 def _share(score: str, most: str) -> float:

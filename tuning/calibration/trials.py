@@ -18,7 +18,7 @@ import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from simulee.errors import SimuleeError
+from simulee.errors import SimuleeError, ending
 
 Results = list[dict[str, float]]
 
@@ -80,5 +80,6 @@ def run_trials(searcher: Searcher, measure: Callable[[list[float]], Results], in
         ray.kill(desk)  # which ends a trial that is waiting, and with it the search
         thread.join(timeout=20)
     if failure := fitted.exception() or next(iter(fitted.result().errors), None):
-        reason = str(failure).strip().rpartition("\n")[2][:300]
-        raise SimuleeError(f"Ray Tune stopped ({reason}). The same command goes on from here.")
+        raise SimuleeError(
+            f"Ray Tune stopped ({ending(failure)}). The same command goes on from here."
+        )

@@ -68,3 +68,8 @@ def test_groups_are_equal_and_ranked():
     assert of_class(shares, 3) == pytest.approx({"group1": 0.2, "group2": 0.5, "group3": 0.8})
     with pytest.raises(SimuleeError, match="cannot make 7"):
         of_class(shares, 7)
+
+
+def test_a_pupil_in_the_average_band_is_no_summary_row(tmp_path):
+    (tmp_path / "class.csv").write_text("band,name,score\naverage,ann,0.5\n,Average,0.5\n")
+    assert read_scores(tmp_path / "class.csv").shares == {"ann": 0.5}
