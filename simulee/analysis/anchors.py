@@ -134,9 +134,9 @@ def _values(
 
 
 def link_items(
-    matched: Matched, items: Sequence[Item], signals: np.ndarray, states: np.ndarray | None
+    matched: Matched, items: Sequence[Item], unanchored: np.ndarray, states: np.ndarray | None
 ) -> Linked:
-    """Link each group by itself. signals: [item, signal], all NaN for an item with no score."""
+    """Link each group by itself. `unanchored` is the forecast, NaN for an item with no score."""
     real, shares = (
         np.array([known.get(item.id, np.nan) for item in items])
         for known in (matched.difficulty, matched.p_correct)
@@ -144,12 +144,12 @@ def link_items(
     forecasts = np.full((2, 3, len(items)), np.nan)  # difficulty, share; forecast, low, high
     linked = Linked(matched, {}, np.zeros(len(items), bool), notes=[*matched.notes])
     groups = np.array([item.extra.get(matched.by or "", "") for item in items])
-    scored = np.isfinite(signals).any(axis=1)
+    scored = np.isfinite(unanchored)
     for group in dict.fromkeys(groups.tolist()):
         rows = np.flatnonzero((groups == group) & scored)
         name = f"{matched.by} {group or '(blank)'}" if matched.by else ""
         part = _Part(
-            [items[row] for row in rows.tolist()], matched.topic, signals[rows], states, rows
+            [items[row] for row in rows.tolist()], matched.topic, unanchored[rows], states, rows
         )
         if (count := np.isfinite(real[rows]).sum()) < linking.MIN_ANCHORS:
             linked.notes.append(
@@ -177,7 +177,7 @@ class _Part:
 
     items: list[Item]
     topic: str | None
-    signals: np.ndarray
+    unanchored: np.ndarray
     states: np.ndarray | None  # the whole bank's
     rows: np.ndarray
 
@@ -186,7 +186,7 @@ class _Part:
         anchors = [item for item, is_anchor in zip(self.items, known, strict=True) if is_anchor]
         kin, folds = families_of(anchors, self.topic)
         states = None if self.states is None else self.states[self.rows]
-        link = linking.link(self.signals, states, real, kin)
+        link = linking.link(self.unanchored, states, real, kin)
         lengths = np.array([characters(item) for item in anchors])
         pearson = compare(real[known], link.forecast[known], lengths).pearson
         errors = link.error, link.baseline_error, link.margin

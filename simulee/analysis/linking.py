@@ -1,17 +1,15 @@
-"""A ridge regression from what a simulation saw of each item to the anchors' real figures."""
+"""A ridge regression from each item's forecast and hidden state to the anchors' real figures."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from simulee.analysis.classical import divide, mean
 from simulee.analysis.folds import deal
 
 LEVEL = 0.8
-# The fewest anchors for a link at all, for a weight on each signal, and for the hidden state.
-MIN_ANCHORS, EACH_SIGNAL, WITH_STATE = 5, 20, 40
-_PRIOR = 0.3  # the signals' correlation with difficulty, until the anchors say otherwise
+MIN_ANCHORS, WITH_STATE = 5, 10  # the fewest for a link at all, and for the hidden state
+_PRIOR = 0.3  # the forecast's correlation with difficulty, until the anchors say otherwise
 _PENALTIES = np.logspace(-1, 2.5, 8)
 _COMPONENTS = 256
 _ROWS = 1000  # of hidden states, widened at once
@@ -35,14 +33,11 @@ class Link:
 
 
 def link(
-    signals: np.ndarray, states: np.ndarray | None, real: np.ndarray, families: np.ndarray
+    unanchored: np.ndarray, states: np.ndarray | None, real: np.ndarray, families: np.ndarray
 ) -> Link:
-    """signals: [item, signal], each rising with difficulty. real: [item], NaN but for anchors.
-
-    families: [anchor], from `folds.families`.
-    """
+    """real: [item], NaN but for anchors. families: [anchor], from `folds.families`."""
     anchors = np.flatnonzero(np.isfinite(real))
-    design, inputs = _design(signals, states, anchors)
+    design, inputs = _design(unanchored, states, anchors)
     x, y = design[anchors], real[anchors]
     forecast, flat = _ridge(x, y, design), np.empty_like(y)
     for held in deal(families, 10):
@@ -58,21 +53,16 @@ def link(
 
 
 def _design(
-    signals: np.ndarray, states: np.ndarray | None, anchors: np.ndarray
+    unanchored: np.ndarray, states: np.ndarray | None, anchors: np.ndarray
 ) -> tuple[np.ndarray, str]:
-    """The signals' sum comes first. Each block's total variance is 1, so none drowns another."""
-    signals = _standardised(signals)
-    blocks, inputs = [_standardised(signals.sum(axis=1, keepdims=True))], "the sum of the signals"
-    if len(anchors) >= EACH_SIGNAL:
-        blocks, inputs = [*blocks, signals / np.sqrt(signals.shape[1])], "the signals"
-    if len(anchors) >= WITH_STATE and states is not None:
-        blocks, inputs = [*blocks, _components(states, anchors)], f"{inputs} and the hidden state"
-    return np.hstack(blocks), inputs
+    """The forecast, and then the state with as much variance in all.
 
-
-def _standardised(columns: np.ndarray) -> np.ndarray:
-    centred = columns - mean(columns, axis=0)
-    return np.nan_to_num(divide(centred, np.sqrt(mean(centred**2, axis=0))))
+    The forecast's own signals get no weights of their own: those hold for the anchors' topics only.
+    """
+    first = (unanchored[:, None] - unanchored.mean()) / max(unanchored.std(), 1e-6)
+    if states is None or len(anchors) < WITH_STATE:
+        return first, "the class"
+    return np.hstack([first, _components(states, anchors)]), "the class and the hidden state"
 
 
 def _components(states: np.ndarray, anchors: np.ndarray) -> np.ndarray:

@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 from scipy.special import logit
 
 from simulee.analysis.sitting import characters
 from simulee.analysis.verdicts import Vote, vote
 from simulee.engine.requests import Glimpse, Reply, Result
-from simulee.items import Item
+from simulee.items import Item, ItemType
 from simulee.students.population import Population
-from simulee.students.prompts import GRADE, GRADES, HASTY
-
-SIGNALS = ("class", "strongest", "hasty", "effort", "length", "grade")
+from simulee.students.prompts import CALLED, GRADE, GRADES, HARD, HASTY
 
 
 @dataclass
@@ -24,6 +23,7 @@ class Glimpses:
     with_states: bool = False  # they are large, and only a link needs them
     hasty: dict[str, list[float]] = field(default_factory=dict)
     grades: dict[str, float] = field(default_factory=dict)
+    hard: dict[str, float] = field(default_factory=dict)  # the chance of calling it so, not easy
     states: dict[str, bytes] = field(default_factory=dict)
     votes: dict[str, Vote] = field(default_factory=dict)
     looks: dict[str, Reply] = field(default_factory=dict)  # second looks
@@ -35,6 +35,8 @@ class Glimpses:
             self.hasty[item.id] = law
         if law := result.glimpses.get(GRADE, Glimpse()).probabilities:
             self.grades[item.id] = float(np.dot(law, GRADES))
+        if law := result.glimpses.get(CALLED, Glimpse()).probabilities:
+            self.hard[item.id] = sum(law[-len(HARD) :])
         if self.with_states and (state := result.glimpses.get(GRADE, Glimpse()).state):
             self.states[item.id] = state
 
@@ -48,20 +50,21 @@ class Glimpses:
         return np.frombuffer(joined, np.float16).reshape(len(items), -1)
 
 
-def signals(items: Sequence[Item], responses: pl.DataFrame, glimpses: Glimpses) -> np.ndarray:
-    """[item, `SIGNALS`], each rising with difficulty. All NaN for an item with no score."""
+def signals(
+    items: Sequence[Item], responses: pl.DataFrame, glimpses: Glimpses
+) -> dict[str, np.ndarray]:
+    """By item, each rising with difficulty, and NaN where it was not seen."""
     ratio = pl.col("ratio")
     sums = (
         responses.drop_nulls("expected")
         .group_by(id="item")
         .agg(
             whole=pl.col("expected").mean(),
-            strongest=pl.col("expected").filter(ratio == ratio.max()).mean(),
             effort=pl.col("tokens").log1p().filter(ratio >= ratio.median()).mean(),
         )
     )
     ids = pl.DataFrame({"id": [item.id for item in items]})
-    whole, strongest, effort = (
+    whole, effort = (
         ids.join(sums, on="id", how="left", maintain_order="left").drop("id").to_numpy().T
     )
     hasty = [
@@ -70,8 +73,21 @@ def signals(items: Sequence[Item], responses: pl.DataFrame, glimpses: Glimpses) 
         else np.nan
         for item in items
     ]
-    misses = -logit(np.clip([whole, strongest, hasty], 0.01, 0.99))
-    lengths = np.log1p([characters(item) for item in items])
-    grades = np.array([glimpses.grades.get(item.id, np.nan) for item in items])
-    effort = np.where(effort > 0, effort, np.nan)  # a class that does no working says nothing here
-    return np.where(np.isnan(whole), np.nan, [*misses, effort, lengths, grades]).T
+    grades, hard = (
+        np.array([said.get(item.id, np.nan) for item in items])
+        for said in (glimpses.grades, glimpses.hard)
+    )
+    references = [len(item.keys[0]) if item.type is ItemType.OPEN else np.nan for item in items]
+    return {
+        "class": -_odds(whole, 0.01),
+        "hasty": -_odds(hasty, 1e-4),  # of facts, the strong model is nearly always past 99%
+        "effort": np.where(effort > 0, effort, np.nan),  # with no working it says nothing
+        "length": np.log1p([characters(item) for item in items]),
+        "reference": np.log1p(references),
+        "grade": grades,
+        "called": _odds(hard, 1e-4),
+    }
+
+
+def _odds(chances: ArrayLike, least: float) -> np.ndarray:
+    return logit(np.clip(chances, least, 1 - least))

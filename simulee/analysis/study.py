@@ -8,6 +8,7 @@ import polars as pl
 
 from simulee.analysis import classical, irt, real_flags, simulated_flags
 from simulee.analysis.anchors import Linked, Matched, link_items
+from simulee.analysis.evidence import caution
 from simulee.analysis.flags import Finding, Flag, repeated_key
 from simulee.analysis.forecast import forecast
 from simulee.analysis.matrix import Matrix
@@ -54,11 +55,19 @@ class Study:
     sketch: irt.Fit | None  # where a simulated class stands, if it is too small for a Rasch fit
 
     @property
+    def caution(self) -> str | None:
+        """A link reports its own worth, so only a forecast without one needs this."""
+        if not self.simulation or (self.linked and self.linked.links):
+            return None
+        return caution([entry.item for entry in self.sitting.entries if entry.item])
+
+    @property
     def notes(self) -> list[str]:
         linking = self.linked.notes if self.linked else []
         items = [entry.item for entry in self.sitting.entries if entry.item]
         keys = incompetence(items, self.simulation.glimpses.votes if self.simulation else {})
-        return [*self.sitting.notes, *self.statistics.caveats, *linking, *filter(None, [keys])]
+        notes = self.caution, *self.sitting.notes, *self.statistics.caveats, *linking, keys
+        return [note for note in notes if note]
 
 
 def study(sitting: Sitting, simulation: Simulation | None = None) -> Study:
@@ -71,10 +80,10 @@ def study(sitting: Sitting, simulation: Simulation | None = None) -> Study:
     linked = sketch = None
     if simulation:
         items = [entry.item for entry in entries if entry.item]
-        columns = forecast(seen := signals(items, responses, simulation.glimpses))
+        columns = forecast(signals(items, responses, simulation.glimpses))
         if simulation.anchors:
-            states = simulation.glimpses.state_matrix(items, np.isfinite(seen).any(axis=1))
-            linked = link_items(simulation.anchors, items, seen, states)
+            states = simulation.glimpses.state_matrix(items, np.isfinite(columns["difficulty"]))
+            linked = link_items(simulation.anchors, items, columns["difficulty"], states)
             unlinked = {} if linked.links else columns
             columns = linked.columns | unlinked
         found = simulated_flags.findings(items, simulation.glimpses, columns["difficulty"], linked)

@@ -34,8 +34,9 @@ FIGURES = {
     "difficulty": Term(
         "Difficulty",
         "Higher is harder. With anchors, the forecast on their scale, with its 80% prediction "
-        "interval. Otherwise it only ranks items, from three parts that each item shows: how often "
-        "the class misses it, how long it and its working are, and how late it is taught.",
+        "interval. Otherwise it only ranks items, from four parts that each item shows: how often "
+        "the class misses it, the reading and writing that it takes, how late it is taught, and "
+        "how hard the strong model calls it.",
     ),
     "p_real": Term(
         "Real forecast",

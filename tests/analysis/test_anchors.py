@@ -15,7 +15,7 @@ def world(count, seed=0, signal=1.0):
     rng = np.random.default_rng(seed)
     seen, hidden, noise = rng.normal(size=(3, count))
     real = signal * (seen + hidden) + 0.6 * noise + 0.3 * rng.normal(size=count).repeat(10)[:count]
-    signals = seen[:, None] + rng.normal(size=(count, 4))
+    signals = seen + rng.normal(size=count) / 2
     states = np.outer(hidden, rng.normal(size=64)) + rng.normal(size=(count, 64))
     words = ["".join(letters) for letters in rng.choice([*"abcdefgh"], (count, 9))]
     items = [
@@ -58,7 +58,7 @@ def test_intervals_cover_four_in_five_on_unseen_topics(link):
 
 @pytest.mark.parametrize(
     ("count", "inputs"),
-    [(8, "the sum of the signals"), (25, "the signals"), (60, "the signals and the hidden state")],
+    [(8, "the class"), (25, "the class and the hidden state")],
 )
 def test_fewer_anchors_get_fewer_features(count, inputs, link):
     assert link(count, *world(100)).links[0].inputs == inputs
