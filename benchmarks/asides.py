@@ -1,4 +1,4 @@
-"""What the forecast's signals cost: the default class with the upper bound's asides, and without."""
+"""What the forecast's signals cost: the default class with its asides, and without."""
 
 from dataclasses import replace
 

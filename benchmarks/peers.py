@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import UnbatchedClassifierFreeGuidanceLogitsProcessor
+
+Written = dict[tuple[int, int], list[int]]  # tokens, by prompt and student
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,7 @@ class Work:
     temperature: float
     max_tokens: int
     ends: list[int]
-
-
-Written = dict[tuple[int, int], list[int]]  # tokens, by prompt and student
+    script: Written = field(default_factory=dict)  # written in place of the tokens that are picked
 
 
 @torch.inference_mode()
@@ -36,7 +36,7 @@ def loop(upper: Any, lower: Any, work: Work, batch: int, read_once: bool = False
         ids, mask = _pad([work.prompts[prompt] for prompt in read], upper.device)
         spread = [read.index(prompt) for prompt in owners] if read_once else None
         caches = [None, None]
-        for _ in range(work.max_tokens):
+        for step in range(work.max_tokens):
             outputs = [
                 _forward(m, ids, mask, c) for m, c in zip((upper, lower), caches, strict=True)
             ]
@@ -52,6 +52,8 @@ def loop(upper: Any, lower: Any, work: Work, batch: int, read_once: bool = False
             else:
                 ids = mixed.argmax(-1, keepdim=True)
             tokens = ids[:, 0].tolist()
+            if work.script:
+                ids = ids.new_tensor(tokens := [work.script[row][step] for row in live])[:, None]
             keep = [n for n, token in enumerate(tokens) if token not in work.ends]
             for n in keep:
                 written[live[n]].append(tokens[n])
