@@ -29,11 +29,11 @@ class TreeCaches:
                 wider[:, :, :, : old.shape[3]] = old
                 self._states[tree] = wider
         trees = [(self._states[t], rows.lineages[t], len(new)) for t, new in rows.parents.items()]
-        tensors = (
+        tokens, positions, wanted = (
             torch.tensor(values, device=self._network.hardware.device)
             for values in (rows.tokens, rows.positions, rows.wanted)
         )
-        return self._network.forward(*tensors, Batch(trees))
+        return self._network.forward(tokens, positions, wanted, Batch(trees))
 
 
 class Batch:

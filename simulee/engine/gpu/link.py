@@ -16,7 +16,8 @@ class Link:
     def __init__(self, meeting: str, rank: int, device: str, seconds: float) -> None:
         """Both ends name one new file. Unlike torch's usual meeting place, it opens no port."""
         os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
-        self._patience, self._sending = timedelta(seconds=seconds), None
+        self._patience = timedelta(seconds=seconds)
+        self._sending: dist.Work | None = None
         backend, store = "nccl" if device == "cuda" else "gloo", dist.FileStore(meeting, 2)
         store.set_timeout(self._patience)
         dist.init_process_group(

@@ -92,13 +92,11 @@ class VllmEngine(TreeEngine):
                 moved |= not calls
                 awaited.update(calls)
         # Such as a working that has met a stop string, which vLLM knows nothing of.
-        ended = [
-            call.id
-            for call in self._calls[tree.id].values()
-            if call not in awaited and self._open.pop(call.id, None)
-        ]
-        if ended:
+        unwanted = (call.id for call in self._calls[tree.id].values() if call not in awaited)
+        if ended := [id_ for id_ in unwanted if id_ in self._open]:
             self.inner.abort_request(ended)
+        for id_ in ended:
+            del self._open[id_]
 
     def _write(self, tree: Tree, branch: Branch) -> list[_Call]:
         """Write its students' next tokens, or else return the calls that it waits for."""

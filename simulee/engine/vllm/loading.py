@@ -50,7 +50,7 @@ def load_vllm(
         if upper.weights != lower.weights:
             ours["lower"] = _merged(lower, readers[1], Path(folder, "lower"))
             settings["hf_overrides"] = {"architectures": [PAIR]}
-        arguments = {
+        arguments: dict[str, Any] = {
             "dtype": dtype,
             "max_model_len": context,
             "tensor_parallel_size": gpus,

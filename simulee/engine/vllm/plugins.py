@@ -36,7 +36,7 @@ class Pair(nn.Module):
         self.secondary_weights = [DefaultModelLoader.Source(lower, None, prefix="lower.")]
         # Its warm-up would try penalties, which read past their tables on logits this wide.
         plain = partial(SamplingParams, temperature=0.9, top_p=0.9, logprobs=5)
-        SamplingParams.for_sampler_warmup = staticmethod(plain)  # type: ignore[method-assign]
+        SamplingParams.for_sampler_warmup = staticmethod(plain)
 
     def _bound(self, whole: Any, folder: str, name: str) -> Any:
         config, own = copy.copy(whole), whole.model_config
