@@ -6,6 +6,7 @@ import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -14,6 +15,7 @@ import simulee
 from simulee import Item, ItemType, Population, SimuleeError
 from simulee.runs import RunFolder
 from simulee.simulation import in_process
+from simulee.students import prompts
 from tests import tiny
 
 CHOICE = ItemType.SINGLE_CHOICE
@@ -262,19 +264,25 @@ def long_and_short(tmp_path):
     return items, tmp_path / "anchors.csv"
 
 
-def test_anchors_cost_no_generation_and_put_new_items_on_the_real_scale(sit, tmp_path):
+def test_anchors_cost_no_generation_and_put_new_items_on_the_real_scale(sit, tmp_path, monkeypatch):
+    # Unlike a real vocabulary, the tiny one joins a space to only some of the digits.
+    monkeypatch.setattr(prompts, "_TAUGHT", replace(prompts._TAUGHT, options=tuple("23456789")))
     items, anchors = long_and_short(tmp_path)
     plain = sit(items)
     assert set(plain.items["flags"].drop_nulls()) == {"among_hardest", "among_easiest"}
+    # Here real shares follow the forecast, and its two ends are among the items left unknown.
+    ranked = plain.items.sort("difficulty")
+    real = np.interp(ranked["difficulty"], ranked["difficulty"][[0, -1]], [0.98, 0.08])
+    known = [f"{id_},{share}" for id_, share in zip(ranked["id"][5:-5], real[5:-5], strict=True)]
+    anchors.write_text("\n".join(["id,p_correct", *known, "lost,0.5"]))
     run = sit(items, anchors=anchors)
     assert sit.asked == []
     assert run.items["p_correct"].equals(plain.items["p_correct"])
-    assert run.items["p_real"][50:].to_list() == pytest.approx(
-        [0.98 - 0.1 * n for n in range(10)], abs=0.15
-    )
-    assert (run.items["flags"][50], run.items["flags"][59]) == ("too_easy", "too_hard")
+    linked = ranked.select("id").join(run.items, on="id", maintain_order="left")
+    assert linked["p_real"].to_list() == pytest.approx(real, abs=0.05)
+    assert (linked["flags"][0], linked["flags"][-1]) == ("too_easy", "too_hard")
     (link,) = run.record["analysis"]["links"]
-    assert (link["helps"], link["inputs"]) == (True, "the signals and the hidden state")
+    assert (link["helps"], link["inputs"]) == (True, "the class and the hidden state")
     assert run.record["analysis"]["unmatched_anchors"] == ["lost"]
     assert "Linking helps" in (tmp_path / "run" / "report.html").read_text("utf-8")
     assert_frame_equal(simulee.load_run(tmp_path / "run").items, run.items)
@@ -293,7 +301,7 @@ def test_replies_stored_a_file_each_and_without_asides_are_kept_and_link_without
             pack.with_name(f"{stored.pop('key')}.json").write_text(json.dumps(stored))
         pack.unlink()
     run = sit(items, anchors=anchors)
-    assert (len(sit.asked), run.record["analysis"]["links"][0]["inputs"]) == (5, "the signals")
+    assert (len(sit.asked), run.record["analysis"]["links"][0]["inputs"]) == (5, "the class")
 
 
 def test_bad_anchors_are_refused_before_anything_is_sat(sit, tmp_path):
