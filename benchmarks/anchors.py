@@ -12,7 +12,7 @@ import polars as pl
 
 import simulee
 from simulee.analysis import linking
-from simulee.analysis.folds import deal, families_of
+from simulee.analysis.folds import MIN_FAMILIES, deal, families_of
 from simulee.analysis.forecast import forecast
 from simulee.analysis.signals import Glimpses, signals
 from simulee.analysis.validity import Correlations
@@ -39,7 +39,7 @@ class Known:
                 anchors = np.sort(rng.permutation(np.flatnonzero(~held))[:most])
                 real, kin = np.full(len(rows), np.nan), self.kin[rows[anchors]]
                 real[anchors] = self.real[rows[anchors]]
-                kin = kin if len(set(kin)) > 3 else anchors
+                kin = kin if len(set(kin)) >= MIN_FAMILIES else anchors
                 link = linking.link(self.unanchored[rows], self.states[rows], real, kin)
                 found[:, rows[held]] = np.broadcast_arrays(
                     link.forecast[held], link.margin, link.helps

@@ -36,6 +36,7 @@ class Reader:
             config = AutoConfig.from_pretrained(checkpoint.model, trust_remote_code=False)
             self.ends = self.renderer.end_of_turn() | _declared_ends(checkpoint.model, config)
         self.context = _context(config.get_text_config())
+        self.heads: int = getattr(config.get_text_config(), "num_attention_heads", 0)
         self.window: int | None = getattr(config.get_text_config(), "sliding_window", None)
 
 

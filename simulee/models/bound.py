@@ -75,4 +75,4 @@ def check_runnable(upper: Located, lower: Located, backend: Backend) -> None:
     if backend.is_vllm:
         from simulee.engine.vllm.checks import readers_of
 
-        readers_of(upper.fetch(weights=False), lower.fetch(weights=False))
+        readers_of(upper.fetch(weights=False), lower.fetch(weights=False), backend.tensor_parallel)

@@ -2,8 +2,6 @@
 
 import json
 
-from transformers import AutoConfig
-
 from simulee.engine.bounds import Reader
 from simulee.engine.requests import Checkpoint, Message
 from simulee.engine.vocabulary import real_tokens
@@ -15,10 +13,8 @@ _TURNS = [Message(role, "Text") for role in ("system", "user", "assistant", "use
 def readers_of(upper: Checkpoint, lower: Checkpoint, gpus: int = 1) -> list[Reader]:
     """It reads no weights."""
     first, second = readers = [Reader(upper), Reader(lower, lower=True)]
-    for bound in upper, lower:
-        if (
-            heads := AutoConfig.from_pretrained(bound.model).get_text_config().num_attention_heads
-        ) % gpus:
+    for bound, heads in (upper, first.heads), (lower, second.heads):
+        if heads % gpus:
             raise SimuleeError(
                 f"{bound.name} has {heads} attention heads, which {gpus} GPUs cannot share. "
                 "Choose a --tensor-parallel that divides both bounds' heads."
