@@ -10,6 +10,7 @@ from cluster.commands.audit import audit
 from cluster.commands.calibrate import calibrate
 from cluster.commands.check import check
 from cluster.commands.evaluate import evaluate
+from cluster.commands.examples import examples
 from cluster.commands.serve import serve
 from cluster.commands.simulate import simulate
 from cluster.commands.sweep import sweep
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (check, simulate, analyse, evaluate, calibrate, sweep, serve, audit):
+for command in (check, simulate, analyse, evaluate, calibrate, sweep, serve, audit, examples):
     app.command()(command)
 app.add_typer(train.app, name="train")
 
