@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -19,14 +20,13 @@ from simulee.engine.backend import TORCH, Backend, EngineKind
 from simulee.engine.hardware import Hardware, Precision, survey
 from simulee.engine.requests import Engine
 from simulee.errors import SimuleeError
-from simulee.items import Bank, Item, ItemType, read_bank
+from simulee.items import Bank, Item, read_bank
 from simulee.models.bound import Located, check_runnable
 from simulee.models.memory import check_fit, free_bytes, in_one_process
 from simulee.progress import Progress, reporting
 from simulee.publishing import publish, source_of
 from simulee.runs import Run, RunFolder
-from simulee.runs.needs import Needs, Step
-from simulee.runs.shelf import Shelf
+from simulee.runs.needs import Needs, Stage
 from simulee.stores import Place, staged
 from simulee.students.concepts import concepts_of
 from simulee.students.population import BoundLike, Population, as_bound
@@ -160,7 +160,7 @@ def sit(
         stored = folder.replies.keys()
         items = [i for n, i in enumerate(bank) if n < (limit or n + 1) or content_key(i) in stored]
         needs = Needs(population, folder, tuple(marker.revisions.values()) if marker else ())
-        todo = list(filter(need := needs.replies if marker else needs.either, items))
+        todo = needs.replies.lacking(items)
         # New keys alone load no model, unless second looks are asked for or were cut short.
         looking = second_look or (second_look is None and not folder.record.get("finished"))
         moments: list[float] = []
@@ -175,14 +175,17 @@ def sit(
                 yield engine
                 moments.append(time.time())
 
-        if todo or (looking and needs.unchecked(items)):
+        unmarked = not marker and needs.marks.lacking(items)
+        if todo or unmarked or (looking and needs.unchecked(items)):
             with engine_of(upper, lower) as engine:
-                _feed(todo, len(items), "items", need, engine, progress)
-                doubted = [] if second_look is False else needs.unchecked(items)
-                _feed(doubted, len(doubted), "second looks", needs.look, engine, progress)
-        if marker and (unmarked := list(filter(needs.marks, items))):
+                _feed(needs.replies, todo, engine, progress, done=len(items) - len(todo))
+                if not marker:
+                    _feed(needs.marks, needs.marks.lacking(items), engine, progress)
+                if second_look is not False:
+                    _feed(needs.looks, needs.unchecked(items), engine, progress)
+        if marker and (unmarked := needs.marks.lacking(items)):
             with engine_of(marker, marker) as engine:
-                _feed(unmarked, len(unmarked), "items marked", needs.marks, engine, progress)
+                _feed(needs.marks, unmarked, engine, progress)
         moments = moments or [time.time()]
         counts = {"read": len(bank), "sat": len(items), "sat_this_time": len(todo)}
         record = settings | {"items": counts, "scorer": marker and marker.revisions}
@@ -190,41 +193,29 @@ def sit(
 
 
 def _feed(
-    items: Sequence[Item],
-    total: int,
-    unit: str,
-    need: Callable[[Item], Step | None],
-    engine: Engine,
-    progress: Progress,
+    stage: Stage, items: Sequence[Item], engine: Engine, progress: Progress, done: int = 0
 ) -> None:
     """Keep the engine fed, and store each result as it comes."""
-    # A type's items share their instructions. Open ones go first, as they come back to be marked.
-    queue = sorted(items, key=lambda item: (item.type is not ItemType.OPEN, item.type))[::-1]
-    asked: dict[str, tuple[Shelf, list[Item]]] = {}  # twin items share one request
-    done = total - len(items)
-    shelves: set[Shelf] = set()
-    with reporting(total, done, unit, bool(items) and progress) as tell, ExitStack() as ending:
+    queue = sorted(items, key=lambda item: item.type)[::-1]  # a type's items share instructions
+    asked: Counter[str] = Counter()  # twin items share one request
+    total, shelf = done + len(items), stage.shelf
+    with (
+        reporting(total, done, stage.unit, bool(items) and progress) as tell,
+        ExitStack() as ending,
+    ):
+        ending.callback(shelf.save)
         while queue or asked:
             while queue and (engine.has_room or not asked):
-                item = queue.pop()
-                if not (step := need(item)):
+                if not (request := stage.need(queue.pop())):
                     done += 1
                     continue
-                request, shelf = step
-                if shelf not in shelves:
-                    shelves.add(shelf)
-                    ending.callback(shelf.save)
                 if request.key not in asked:
                     engine.submit(request)
-                asked.setdefault(request.key, (shelf, []))[1].append(item)
+                asked[request.key] += 1
             for result in engine.collect() if asked else ():
-                shelf, twins = asked.pop(result.key)
                 shelf.put(result)
-                unmarked = [item for item in twins if item.type is ItemType.OPEN]
-                queue += unmarked
-                done += len(twins) - len(unmarked)
-            for shelf in shelves:
-                shelf.save(if_due=True)
+                done += asked.pop(result.key)
+            shelf.save(if_due=True)
             tell(min(done + engine.underway, total))
 
 

@@ -288,20 +288,11 @@ def test_anchors_cost_no_generation_and_put_new_items_on_the_real_scale(sit, tmp
     assert_frame_equal(simulee.load_run(tmp_path / "run").items, run.items)
 
 
-def test_replies_stored_a_file_each_and_without_asides_are_kept_and_link_without_the_state(
-    sit, tmp_path
-):
-    items, anchors = long_and_short(tmp_path)
-    sit(items[:55])
-    for pack in list(tmp_path.glob("run/replies/*")):
-        for stored in map(json.loads, pack.read_bytes().splitlines()):
-            del stored["glimpses"]
-            for reply in stored["replies"]:
-                del reply["upper"], reply["trace"]
-            pack.with_name(f"{stored.pop('key')}.json").write_text(json.dumps(stored))
-        pack.unlink()
-    run = sit(items, anchors=anchors)
-    assert (len(sit.asked), run.record["analysis"]["links"][0]["inputs"]) == (5, "the class")
+def test_marking_has_its_own_count_of_progress(sit):
+    told = []
+    sit([*ITEMS[:2], Item("why", "open", "Why?", keys="So.")], progress=lambda *t: told.append(t))
+    ends = {unit: (done, total) for done, total, unit in told}
+    assert list(ends.items()) == [("items", (3, 3)), ("items marked", (1, 1))]
 
 
 def test_bad_anchors_are_refused_before_anything_is_sat(sit, tmp_path):

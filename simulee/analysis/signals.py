@@ -18,7 +18,7 @@ from simulee.students.prompts import CALLED, GRADE, GRADES, HARD, HASTY
 
 @dataclass
 class Glimpses:
-    """What the upper bound made of each item, by id. Replies may be stored without asides."""
+    """What the upper bound made of each item, by id. A bound may not be able to answer an aside."""
 
     with_states: bool = False  # they are large, and only a link needs them
     hasty: dict[str, list[float]] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """What a run's items still need from an engine, and what has been stored for them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from simulee.analysis.signals import Glimpses
@@ -14,40 +14,39 @@ from simulee.scoring.marking import answers_to_mark, marking_request
 from simulee.students.population import Population
 from simulee.students.prompts import content_key, request_for, second_look
 
-Step = tuple[Request, Shelf]  # what to ask, and where its result belongs
 Sat = tuple[Item, Result, Result | None]  # with an open item's marking
 
 
 @dataclass(frozen=True)
+class Stage:
+    """One kind of work: what an item is asked, if anything, and where the result belongs."""
+
+    unit: str  # what its progress counts
+    ask: Callable[[Item], Request | None]
+    shelf: Shelf
+
+    def need(self, item: Item) -> Request | None:
+        request = self.ask(item)
+        return request if request and request.key not in self.shelf else None
+
+    def lacking(self, items: Iterable[Item]) -> list[Item]:
+        return list(filter(self.need, items))
+
+
 class Needs:
-    population: Population
-    folder: RunFolder
-    scorer: tuple[str, ...]  # its revisions, if there is one
-
-    def replies(self, item: Item) -> Step | None:
-        request = request_for(item, self.population)
-        return None if request.key in self.folder.replies else (request, self.folder.replies)
-
-    def marks(self, item: Item) -> Step | None:
-        result = self.folder.replies.get(content_key(item)) if item.type is ItemType.OPEN else None
-        marking = result and self._marking(item, result)
-        if marking and marking.key not in self.folder.marks:
-            return marking, self.folder.marks
-        return None
-
-    def either(self, item: Item) -> Step | None:
-        return self.replies(item) or self.marks(item)
-
-    def look(self, item: Item) -> Step | None:
-        request = second_look(item)
-        return None if request.key in self.folder.looks else (request, self.folder.looks)
+    def __init__(self, population: Population, folder: RunFolder, scorer: tuple[str, ...]) -> None:
+        """`scorer` holds its revisions, if there is one."""
+        self.population, self.folder, self.scorer = population, folder, scorer
+        self.replies = Stage("items", lambda item: request_for(item, population), folder.replies)
+        self.marks = Stage("items marked", self._marking, folder.marks)
+        self.looks = Stage("second looks", second_look, folder.looks)
 
     def unchecked(self, items: Sequence[Item]) -> list[Item]:
         """Those whose key the class disputes, and that have had no second look."""
         glimpses = Glimpses()
         for item in items:
             glimpses.add(item, self.population, self._result(item))
-        return list(filter(self.look, disputed(items, glimpses.votes)))
+        return self.looks.lacking(disputed(items, glimpses.votes))
 
     def met(self, items: Sequence[Item], glimpses: Glimpses) -> Iterator[Sat]:
         """Each item's stored results. The rest of what was seen goes into `glimpses`."""
@@ -57,7 +56,7 @@ class Needs:
             key = second_look(item).key if item.id in glimpses.votes else ""
             if key in looked and (look := self.folder.looks.get(key)):
                 glimpses.looks[item.id] = look.replies[0]
-            marking = self._marking(item, result)
+            marking = self._marking(item)
             yield item, result, self.folder.marks.get(marking.key) if marking else None
 
     def _result(self, item: Item) -> Result:
@@ -67,6 +66,7 @@ class Needs:
             )
         return result
 
-    def _marking(self, item: Item, result: Result) -> Request | None:
-        answers = answers_to_mark(result) if item.type is ItemType.OPEN else []
+    def _marking(self, item: Item) -> Request | None:
+        result = self.folder.replies.get(content_key(item)) if item.type is ItemType.OPEN else None
+        answers = answers_to_mark(result) if result else []
         return marking_request(item.question, item.keys, answers, self.scorer) if answers else None

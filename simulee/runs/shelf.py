@@ -19,8 +19,8 @@ class _Line(msgspec.Struct, gc=False):
     format_version: int
     prompts: list[str]
     replies: list[Reply]
-    glimpses: dict[str, Glimpse] = {}
-    key: str = ""  # if it has none, the file's name is its key
+    glimpses: dict[str, Glimpse]
+    key: str
 
 
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(_Line).decode
@@ -73,11 +73,11 @@ class Shelf:
     def _places(self) -> dict[str, tuple[Path, int, int]]:
         """Each result's pack, start and length. A damaged one is as good as absent."""
         places = {}
-        for pack in sorted([*self._folder.glob("*.json"), *self._folder.glob("*.jsonl")]):
+        for pack in sorted(self._folder.glob("*.jsonl")):
             start = 0
             for line in pack.read_bytes().splitlines(keepends=True):
                 with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                    places[_decode(line).key or pack.stem] = pack, start, len(line)
+                    places[_decode(line).key] = pack, start, len(line)
                 start += len(line)
         return places
 
