@@ -4,13 +4,15 @@ import logging
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import stats
+from yaml import YAMLError
 
 from simulee.errors import SimuleeError, gist
 from simulee.items import Item, read_bank
@@ -62,6 +64,11 @@ def audit(
     # Indexing the harness's thousands of tasks takes a while, and files do not need it.
     manager = TaskManager(include_defaults=not all(Path(task).is_file() for task in tasks))
     specs = {task: _spec(task, manager) for task in tasks}
+    for task, spec in specs.items():  # now, and not after hours of scoring
+        with _running(task):
+            manager.load([dict(spec) if isinstance(spec, dict) else spec])
+    for model in models:
+        model.fetch()
     before = _score(base, specs, manager, limit, dtype)
     return [
         _paired(model.bound.model, *name, before[name], after)
@@ -91,7 +98,7 @@ def _score(
     stems = Counter(Path(task).stem for task in specs)
     for task, spec in specs.items():
         title = Path(task).stem if stems[Path(task).stem] == 1 else task
-        try:
+        with _running(task):
             evaluated: Any = simple_evaluate(
                 model,
                 tasks=[dict(spec) if isinstance(spec, dict) else spec],
@@ -100,11 +107,6 @@ def _score(
                 task_manager=manager,
                 bootstrap_iters=0,
             )
-        except (OSError, KeyError, ValueError) as error:
-            raise SimuleeError(
-                f"the task {task} could not be run: {gist(error)}. A task given by name needs "
-                "its data from the hub; without a network, give a file."
-            ) from None
         for part, samples in evaluated["samples"].items():
             for sample in samples:
                 metrics = [m for m in sample["metrics"] if np.isscalar(sample[m])]
@@ -112,6 +114,17 @@ def _score(
                     name = metric if sample["filter"] == "none" else f"{metric}, {sample['filter']}"
                     scores[title, name][part, sample["doc_id"]] = float(sample[metric])
     return scores
+
+
+@contextmanager
+def _running(task: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, KeyError, ValueError, YAMLError) as error:
+        raise SimuleeError(
+            f"the task {task} could not be run: {gist(error)}. A task given by name needs "
+            "its data from the hub; without a network, give a file."
+        ) from None
 
 
 def _load(located: Located, dtype: str) -> Any:

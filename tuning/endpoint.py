@@ -2,7 +2,9 @@
 
 import os
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from urllib.parse import urlsplit
+from typing import Any
+
+from pydantic import HttpUrl
 
 from simulee.engine.requests import Reply, Request, Result
 from simulee.errors import SimuleeError
@@ -10,6 +12,7 @@ from simulee.errors import SimuleeError
 KEY_VARIABLE = "SIMULEE_ENDPOINT_KEY"  # never OPENAI_API_KEY, which is not meant for every host
 AT_ONCE = 4
 RETRIES = 6
+_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
 _REFUSALS = (400, 413, 422)  # of one item, such as for its length or by a content filter
 
 
@@ -19,17 +22,26 @@ class Endpoint:
     def __init__(self, url: str, model: str, timeout: float) -> None:
         import openai
 
-        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
-            raise SimuleeError("--endpoint takes an address such as https://example.org/v1.")
-        self._model, self._host = model, urlsplit(url).hostname
+        try:
+            self._model, self._host = model, HttpUrl(url).host
+        except ValueError:
+            raise SimuleeError(
+                "--endpoint takes an address such as https://example.org/v1."
+            ) from None
+        key = os.environ.get(KEY_VARIABLE) or "none"
+
+        def keep_to_ours(request: Any) -> None:
+            """The client adds headers from the environment, which are meant for other hosts."""
+            for name in set(request.headers) - _HEADERS:
+                del request.headers[name]
+            request.headers["authorization"] = f"Bearer {key}"
+
         # The client backs off and honours Retry-After. A redirect would send items elsewhere.
+        http = openai.DefaultHttpxClient(
+            follow_redirects=False, event_hooks={"request": [keep_to_ours]}
+        )
         self._client = openai.OpenAI(
-            base_url=url,
-            api_key=os.environ.get(KEY_VARIABLE) or "none",
-            timeout=timeout,
-            max_retries=RETRIES,
-            default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            base_url=url, api_key=key, timeout=timeout, max_retries=RETRIES, http_client=http
         )
         self._threads = ThreadPoolExecutor(AT_ONCE)
         self._calls: set[Future[Result]] = set()

@@ -11,8 +11,9 @@ from simulee.engine.requests import Message, Reply, Request, Student
 from simulee.items import Item, ItemType
 from simulee.scoring.letters import written_choice
 from simulee.scoring.numeric import matches_number
+from simulee.scoring.responses import is_right
 from simulee.scoring.short_text import matches_text
-from simulee.students.prompts import content_key, digest
+from simulee.students.prompts import content_key, digest, lay_out
 
 GENERATOR = Student("generator", ratio=1.0)
 _MAX_TOKENS = 128
@@ -88,8 +89,11 @@ class Brief:
     def request(self, style: str) -> Request:
         item, options = self.item, dict(zip(self.item.letters, self.item.options, strict=True))
         right = " or ".join(f"{k}. {options[k]}" if options else k for k in item.keys)
-        lines = [item.question, *(f"{letter}. {text}" for letter, text in options.items())]
-        lines += [f"Right answer: {right}", f"Style sample: {' '.join(style.split())}"]
+        lines = [
+            lay_out(item),
+            f"Right answer: {right}",
+            f"Style sample: {' '.join(style.split())}",
+        ]
         lines += [f"The student answers {self.target}. {options[self.target]}"] if options else []
         lines += [f"The cause: {self.misconception}"] if self.misconception else []
         messages = [Message("system", _INSTRUCTIONS.format(definition=_DEFINITIONS[self.kind]))]
@@ -141,9 +145,7 @@ class Brief:
         chosen = (item.options[item.letters.index(answer)],) if item.options else ()
         if reaches(keys) and not (chosen and reaches(chosen)):
             return True
-        if item.type is ItemType.NUMERIC:
-            return matches_number(answer, keys, item.tolerance)
-        return answer in item.keys if item.options else matches_text(answer, keys)
+        return is_right(item, answer)
 
 
 def briefs(item: Item, kinds: tuple[Kind, ...]) -> Iterator[Brief]:

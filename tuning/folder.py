@@ -27,7 +27,8 @@ class AdapterFolder(Folder):
     def settle(self, name: str, settings: dict[str, Any], begun: bool) -> None:
         """Record a stage's settings. Once it has `begun` to store work, others are refused."""
         settings = json.loads(json.dumps(settings))
-        if begun and (changed := list(differences(self.record.get(name, {}), settings))):
+        old = self.record.get(name)
+        if begun and (changed := list(differences(old, settings)) if old else ["other data"]):
             raise SimuleeError(
                 f"{self.path} was begun with other settings ({'; '.join(changed[:3])}). "
                 "Repeat those to resume it, or choose another --out."

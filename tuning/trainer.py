@@ -105,9 +105,9 @@ def _explained(error: TrainingFailedError) -> SimuleeError:
         return SimuleeError(str(mistake))
     reason = gist(f"{type(causes[0]).__name__}: {causes[0]}")
     return SimuleeError(
-        f"training stopped ({reason}). If memory is short, lower --max-length or use --zero 3 on "
-        "more workers. If they never started, stop other jobs. The same command goes on from the "
-        "last checkpoint."
+        f"training stopped ({reason}). The same command goes on from the last checkpoint. If it "
+        "never started, stop other jobs. If memory is short, choose another --out, and lower "
+        "--max-length or use --zero 3 on more workers."
     )
 
 

@@ -68,7 +68,9 @@ def work(config: dict[str, Job]) -> None:
         progress.loss = learner.learn(batch, settings.learning_rate * pace(progress))
         progress.step, progress.seconds = progress.step + 1, progress.seconds + _since(began)
         if not math.isfinite(progress.loss):
-            raise SimuleeError("the loss is no longer a number. Lower --learning-rate.")
+            raise SimuleeError(
+                "the loss is no longer a number. Lower --learning-rate, with another --out."
+            )
         epoch_ended = progress.step % (len(plan) // settings.epochs) == 0
         if corpus.held_out and epoch_ended:
             progress.held_out.append(learner.measure(corpus.held_out))

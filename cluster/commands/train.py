@@ -130,11 +130,11 @@ def lower(
     with _opened(out) as folder:
         base, name = locate_base(training.model, folder), generator or defaults.UPPER
         writer = None if service else Bound(name).resolved().locate()
+        asked = {"bank": digest(repr(bank.items)), "errors": errors}
+        folder.settle("asked", asked, folder.is_training)
         sampled, begun = ((folder.path / n).exists() for n in (generation.STYLES, generation.SHELF))
         folder.settle("style", {"model": base.bound.model}, sampled)
         folder.settle("generation", {"generator": name}, begun)
-        asked = {"bank": digest(repr(bank.items)), "errors": errors}
-        folder.settle("asked", asked, folder.is_training)
         made = generation.generate(
             bank.items,
             kinds,

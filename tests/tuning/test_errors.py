@@ -92,6 +92,7 @@ def test_generation_waits_when_told_resumes_and_sends_no_other_services_key(
     pair, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("OPENAI_API_KEY", "not-for-this-host")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer nor-this")
     monkeypatch.setattr(endpoint, "AT_ONCE", 1)
     troubles = [(429, {"Retry-After": "1.2"}), (200, {}), (200, {}), (307, {"Location": "/other"})]
     with serving(troubles) as (url, log):
@@ -123,6 +124,15 @@ def test_one_refused_item_stops_nothing_and_edited_errors_are_kept(pair, tmp_pat
         weak, service = nullcontext(load(*pair)), nullcontext(endpoint.Endpoint(url, "big", 20))
         given = [NUMBER], tuple(Kind), lambda: weak, lambda: service, AdapterFolder(tmp_path)
         assert generate(*given)["kept"] == 1
+        given[-1].record["result"] = {}  # what has been trained on must stay as it is
+        assert generate(*given)["kept"] == 1
+        del given[-1].record["result"]
         (tmp_path / "errors.jsonl").write_text("mine")
         assert generate(*given)["kept"] == 2
     assert (tmp_path / "errors-edited-1.jsonl").read_text() == "mine"
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "http://localhost:PORT/v1", "http://[::1/v1"])
+def test_a_mistyped_endpoint_gets_a_message(url):
+    with pytest.raises(SimuleeError, match="takes an address"):
+        endpoint.Endpoint(url, "big", 1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from simulee.analysis.folds import deal, families_of
 from simulee.items import Item
@@ -32,7 +32,7 @@ def standings(
         count, total, squares = np.sum([powers[:, f].sum(1)[:, choose(~f)] for f in folds], axis=0)
         mean, spare = total / count.clip(1), (count - 1).clip(1)
         error = np.sqrt((squares - count * mean**2).clip(0) / spare / count.clip(1))
-        margin = stats.t.ppf(0.975, spare) * error
+        margin = stdtrit(spare, 0.975) * error
         figures += [mean, (mean - margin).clip(0), (mean + margin).clip(max=1)]
     rows = zip(*(column.tolist() for column in figures), strict=True)
     return [(float(ratios[n]), Standing(*row)) for n, row in zip(chosen, rows, strict=True)]

@@ -45,7 +45,8 @@ class Rounds:
     _earlier: list[tuple[Sequence[Student], Shelf]] = field(default_factory=list)
 
     def student(self, ratio: float) -> Student:
-        return replace(self.population.students[0], id=f"{ratio:g}", ratio=ratio, draws="")
+        first = self.population.students[0]
+        return Student(f"{ratio:g}", ratio, first.temperature, first.seed)
 
     @property
     def scored_items(self) -> int:

@@ -117,10 +117,12 @@ def _explore(rounds: Rounds, first: Ratios, targets: list[float], cluster: Clust
 
 def _pinned(bound: Bound, rounds: Rounds) -> Bound:
     """An update on the hub must not undo the calibration."""
-    revisions = rounds.folder.record["revisions"]
-    if is_own(bound.model) and (base := find(bound.model).base) and not is_own(base):
+    revisions = {n: r for n, r in rounds.folder.record["revisions"].items() if not is_own(n)}
+    if (base := find(bound.model, revisions.get(bound.model)).base) in revisions:
         bound = replace(bound, model=base, adapter=bound.model)
-    return bound if is_own(bound.model) else replace(bound, revision=revisions[bound.model])
+    return replace(
+        bound, revision=revisions.get(bound.model), adapter_revision=revisions.get(bound.adapter)
+    )
 
 
 def _draw(rounds: Rounds, curve: curves.Curve, population: Population) -> None:
