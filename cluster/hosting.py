@@ -64,7 +64,8 @@ def _start_serve(host: str, port: int, stack: ExitStack, embedded: bool) -> None
     from serve.application import LOGS, NAME
 
     logging.getLogger("ray.serve").disabled = True
-    if serve.status().proxies:  # they keep the host and port that they began with
+    # Proxies keep the host and port that they began with, and our shutdown ends every application.
+    if (running := serve.status()).proxies or running.applications:
         raise SimuleeError(
             "Serve is running on that cluster already. Add simulee to its config file, or stop it "
             "with `serve shutdown`."

@@ -116,7 +116,7 @@ class _Line:
             raise full("the class is too busy to answer.") from None
 
     async def _outlasting(self, request: Request) -> Result:
-        """As in the pool, a request that was there at two deaths is run alone."""
+        """After two deaths, suspects run one at a time. Only the pool runs one quite alone."""
         async with AsyncExitStack() as held:
             for deaths in range(GUILTY_AFTER):
                 if deaths == SUSPECT_AFTER:

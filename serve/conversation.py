@@ -21,11 +21,18 @@ _TUTORING = "You are a tutor, and the user is your student. Help them in a sente
 # Clients send these unasked. At these values they change nothing, and at others they are refused.
 _NEUTRAL: dict[str, list[Any]] = {
     **{"frequency_penalty": [0], "presence_penalty": [0], "logprobs": [False], "store": [False]},
-    **{"logit_bias": [{}], "tools": [[]], "tool_calls": [[]], "tool_choice": ["none"]},
+    **{"logit_bias": [{}], "tools": [[]], "tool_calls": [[]], "tool_choice": ["none", "auto"]},
     **{"response_format": [{"type": "text"}], "modalities": [["text"]], "annotations": [[]]},
-    **{"include_obfuscation": [False]},
+    **{"include_obfuscation": [False], "service_tier": ["auto", "default"], "top_logprobs": [0]},
 }
-_LABELS = {"user", "name", "metadata", "safety_identifier", "prompt_cache_key"}
+_LABELS = {
+    "user",
+    "name",
+    "metadata",
+    "safety_identifier",
+    "prompt_cache_key",
+    "parallel_tool_calls",
+}
 
 Ratio = Annotated[float, Field(ge=0, le=1)]
 
@@ -129,7 +136,7 @@ def student_named(name: str, population: Population, has_tutor: bool) -> Student
     """A name only ever picks among what is loaded."""
     if found := next((student for student in population.students if student.id == name), None):
         return found
-    usual = replace(population.students[0], id=name, draws="")
+    usual = replace(population.students[0], id=name, draws="", persona="")
     if name == TUTOR and has_tutor:
         return replace(usual, ratio=1.0)
     with suppress(ValueError):

@@ -17,6 +17,7 @@ from serve.classroom import Classroom
 from serve.guard import KEY, Guard, key_hash, own_key
 from serve.jobs import Jobs, JobsFolder, Status
 from serve.metrics import Metrics
+from serve.ports import keep_to_node
 from serve.refusals import Failure, handle_errors
 from serve.replicas import Replicas
 from simulee.errors import SimuleeError
@@ -43,6 +44,7 @@ class Settings:
 
 class Front:
     async def __init__(self, settings: Settings, pairs: DeploymentHandle) -> None:  # type: ignore[misc]
+        keep_to_node()
         self._held, metrics = ExitStack(), Metrics()
         classroom = Classroom(settings.population, settings.bounds, Replicas(pairs, metrics))
         if not (settings.key_hash or own_key()):

@@ -90,7 +90,10 @@ class Jobs:
         self._runs: dict[str, tuple[Future, threading.Event]] = {}
         self._adding = threading.Lock()  # so that one upload is in memory at a time
         found = []
-        for record in self._root.glob("uploads/*/job.json"):
+        for upload in list(self._root.glob("uploads/*/")):
+            if not (record := upload / "job.json").exists():  # killed as it was added or deleted
+                remove_folder(upload)
+                continue
             with suppress(ValidationError):
                 found.append(Job.model_validate_json(record.read_bytes()))
         self._jobs = {job.id: job for job in sorted(found, key=lambda job: job.created)}

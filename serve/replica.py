@@ -11,6 +11,7 @@ from ray import serve
 
 from actors.shells import Parcel, import_engine, load_together, set_threads
 from serve import limits
+from serve.ports import keep_to_node
 from serve.refusals import log_fault
 from serve.stepping import Stepper
 from simulee.engine.backend import Backend
@@ -37,6 +38,7 @@ class PairReplica:
     def __init__(
         self, upper: Parcel, lower: Parcel, dtype: str, backend: Backend, places: int
     ) -> None:
+        keep_to_node()
         cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 1)
         thread = ThreadPoolExecutor(1)
         engine, self._about = thread.submit(_load, upper, lower, dtype, backend, cpus).result()

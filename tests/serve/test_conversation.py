@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from serve.conversation import Chat
-from simulee import Population
+from serve.conversation import Chat, student_named
+from simulee import Population, Student
 
 CLASS = Population("upper", "lower", ratios=[0.3], temperature=0.7, seed=4, max_tokens=50)
 
@@ -38,3 +38,9 @@ def test_the_tutor_is_the_upper_bound_and_is_not_told_that_it_is_a_student():
     request = request_of([("user", "Hi")], "tutor")
     assert request.students[0].ratio == 1
     assert request.prompts[0][0].content.startswith("You are a tutor")
+
+
+def test_a_students_persona_is_its_own():
+    population = Population(students=[Student("ann", 0.2, persona="You add denominators.")])
+    told = [student_named(name, population, True).persona for name in ("ann", "tutor", "ratio=1")]
+    assert told == ["You add denominators.", "", ""]

@@ -1,6 +1,5 @@
 """One real service on tiny models, met through the official client, plain HTTP and Chromium."""
 
-import ipaddress
 import json
 import subprocess
 import sys
@@ -80,13 +79,10 @@ def test_only_health_and_the_empty_page_need_no_key(service):
     assert "s1" not in httpx2.get(service.url).text
 
 
-def test_it_listens_on_loopback_but_for_the_replicas_ports_which_want_rays_token(service):
-    replicas = service.replica("front"), service.replica("pair")
-    for process in service.family:
-        for each in process.net_connections("inet"):
-            ends = [end.ip.removeprefix("::ffff:") for end in (each.laddr, each.raddr) if end]
-            if not all(ipaddress.ip_address(end).is_loopback for end in ends):
-                assert (process in replicas, each.status) == (True, psutil.CONN_LISTEN)
+def test_it_listens_on_loopback_alone(service):
+    sockets = [each for process in service.family for each in process.net_connections("inet")]
+    ends = {end.ip for each in sockets for end in (each.laddr, each.raddr) if end}
+    assert {end.removeprefix("::ffff:") for end in ends} - {"::1"} == {"127.0.0.1"}
 
 
 def test_models_are_the_students_with_their_accuracy(service):
