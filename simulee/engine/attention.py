@@ -51,6 +51,8 @@ def _attention(
     for option, name in _REFUSED.items():
         if options.get(option) is not None:
             raise SimuleeError(f"{name} is not supported")
+    if attention_mask is not None:
+        raise SimuleeError("attention with a mask of its own is not supported")
     if key.shape != value.shape:
         raise SimuleeError("latent attention is not supported")
     layer: Any = module.layer_idx

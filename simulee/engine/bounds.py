@@ -1,6 +1,7 @@
 """Loads a bound: a model, an optional adapter, and its own tokenizer and chat template."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from simulee.engine.requests import Checkpoint
 from simulee.engine.student_mode import OPEN, Activation
 from simulee.errors import SimuleeError
 
+_WINDOW_IN_MASK = ("phimoe", "qwen2_moe")  # they never tell the attention function
 _EMBEDDING = re.compile(r"(embed_tokens|lm_head)(\.base_layer)?\.weight$")
 
 
@@ -85,7 +87,7 @@ def loading(checkpoint: Checkpoint) -> Iterator[None]:
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
     own = checkpoint.adapter and (checkpoint.adapter / "tokenizer_config.json").exists()
     folder = checkpoint.adapter if own else checkpoint.model
-    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, mistral_format=False)
 
 
 def _read_weights(folder: Path) -> dict[str, torch.Tensor]:
@@ -107,6 +109,9 @@ def _model_class(config: Any) -> Any:
         raise SimuleeError(
             f"recurrent or chunked layers ({', '.join(sorted(others))}) are not supported"
         )
+    window = getattr(config, "sliding_window", None) or math.inf
+    if config.model_type in _WINDOW_IN_MASK and window < config.max_position_embeddings:
+        raise SimuleeError(f"{config.model_type}'s sliding window is not supported")
     if not kind._supports_attention_backend:
         raise SimuleeError(f"{config.model_type}'s own attention code is not supported")
     return kind
@@ -114,6 +119,7 @@ def _model_class(config: Any) -> Any:
 
 def with_adapter(model: Any, adapter: Path, tokenizer: Any) -> Any:
     from peft import PeftModel, load_peft_weights
+    from peft.tuners.lora import LoraLayer
 
     tokens = max(tokenizer.get_vocab().values()) + 1
     # One that was trained with resized embeddings saves them whole, or else adds tokens.
@@ -121,7 +127,14 @@ def with_adapter(model: Any, adapter: Path, tokenizer: Any) -> Any:
     saved = (len(weight) for name, weight in weights.items() if _EMBEDDING.search(name))
     rows = next(saved, max(tokens, model.get_input_embeddings().num_embeddings))
     model.resize_token_embeddings(rows, mean_resizing=False)
-    return PeftModel.from_pretrained(model, str(adapter))
+    adapted = PeftModel.from_pretrained(model, str(adapter))
+    tables = model.get_input_embeddings(), model.get_output_embeddings()
+    if any(isinstance(table, LoraLayer) for table in tables):
+        # If the two are tied, merging into one would change both.
+        head = getattr(tables[1], "base_layer", tables[1])
+        head.weight = torch.nn.Parameter(head.weight.clone())
+        model.config.tie_word_embeddings = False
+    return adapted
 
 
 def _is_activated(config: Any, tokenizer: Any) -> bool:

@@ -39,8 +39,10 @@ class LocalEngine(TreeEngine):
     @classmethod
     def load(cls, upper: Checkpoint, lower: Checkpoint, hardware: Hardware) -> "LocalEngine":
         """Both bounds in this process."""
-        readers, strong = [Reader(upper), Reader(lower, lower=True)], Network(upper, hardware)
-        weak = strong if upper.weights == lower.weights else Network(lower, hardware)
+        first, second = readers = [Reader(upper), Reader(lower, lower=True)]
+        strong = Network(upper, hardware, first.tokenizer)
+        same = upper.weights == lower.weights
+        weak = strong if same else Network(lower, hardware, second.tokenizer)
         capacity = capacity_for([strong, weak])
         return cls(readers, (ModelRunner(strong, capacity), ModelRunner(weak, capacity)))
 

@@ -34,11 +34,11 @@ class Output(NamedTuple):
 
 
 class Network:
-    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware, tokenizer: Any = None) -> None:
         self.name, self.hardware = checkpoint.name, hardware
         self._activation = Activation()
         with loading(checkpoint):
-            tokenizer = load_tokenizer(checkpoint)
+            tokenizer = tokenizer or load_tokenizer(checkpoint)
             self._model = load_model(checkpoint, hardware, tokenizer, self._activation)
             self.width, added = width(tokenizer), tokenizer.get_added_vocab()
             self.markers = None

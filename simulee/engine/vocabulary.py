@@ -1,6 +1,5 @@
 """Puts both bounds' logits on one vocabulary, the upper bound's."""
 
-import json
 import re
 from collections.abc import Collection
 
@@ -24,7 +23,7 @@ class Speller:
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         backend = tokenizer.backend_tokenizer
-        decoder = json.dumps(json.loads(backend.to_str())["decoder"], ensure_ascii=False)
+        decoder = backend.decoder.__getstate__().decode() if backend.decoder else ""  # its JSON
         self._byte_level = "ByteLevel" in decoder
         if not self._byte_level and "▁" not in decoder:
             raise SimuleeError(

@@ -179,3 +179,11 @@ def test_text_that_cannot_be_encoded_fails_alone(engine):
 def test_a_gpus_steps_grow_with_its_free_memory():
     small, large = (Limits.choose(1000, gib * 2**30) for gib in (2, 60))
     assert (small.branches, large.branches, large.tokens) == (128, 1024, 8192)
+
+
+def test_the_replys_budget_counts_against_the_context(pair):
+    engine = load(*pair)
+    engine.limit_context(run(engine, [ask("Q", max_tokens=4)])[0].prompt_tokens + 4)
+    fits, over = (run(engine, [ask("Q", max_tokens=n)])[0] for n in (4, 5))
+    assert (fits.error, over.replies) == (None, [])
+    assert "reply of up to 5" in over.error

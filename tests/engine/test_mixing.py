@@ -5,6 +5,7 @@ from scipy.stats import chisquare
 
 from simulee.engine.mixing import MASKED, Node, mix, next_tokens
 from simulee.engine.requests import Student
+from tests.engine.helpers import load
 
 seeds = st.integers(0, 2**31)
 
@@ -53,3 +54,13 @@ def test_a_token_masked_in_one_bound_is_fine_at_the_other_end(seed, temperature)
     upper[0, :150], lower[0, 150:] = MASKED, MASKED
     weakest, strongest = tokens(upper, lower, [Student(str(r), r, temperature) for r in (0, 1)])
     assert weakest < 150 <= strongest < 300
+
+
+def test_minus_infinity_gives_no_nan_at_either_end(pair):
+    network = load(*pair)._upper.network
+    upper, lower = bounds(0, network.width)
+    upper[0, :150], lower[0, 150:] = -torch.inf, -torch.inf
+    upper, lower = (network.cleaned(each, None) for each in (upper, lower))
+    assert not mix(upper, lower, torch.tensor([[0.0], [1.0]])).isnan().any()
+    weakest, strongest = tokens(upper, lower, [Student(str(r), r, 0.7) for r in (0, 1)])
+    assert weakest < 150 <= strongest

@@ -115,15 +115,16 @@ def test_padded_output_layers_of_different_widths_are_cut_to_real_tokens(pair, t
     assert texts(load(*padded), requests) == texts(load(*pair), requests)
 
 
-def test_an_adapter_acts_as_it_does_in_stock_peft(pair, tmp_path):
-    config = LoraConfig(r=4, target_modules="all-linear", init_lora_weights=False)
-    get_peft_model(AutoModelForCausalLM.from_pretrained(pair[1]), config).save_pretrained(tmp_path)
-    stock = PeftModel.from_pretrained(
-        AutoModelForCausalLM.from_pretrained(pair[1]), tmp_path
-    ).eval()
-    engine = load(pair[0], Checkpoint("tuned", pair[1], tmp_path))
+@pytest.mark.filterwarnings("ignore::UserWarning:peft")
+@pytest.mark.parametrize("layers", ["all-linear", ["lm_head"], ["embed_tokens"]])
+def test_an_adapter_acts_as_it_does_in_stock_peft(layers, pair, tmp_path):
+    base = tiny.save(tmp_path / "base", seed=2, tie_word_embeddings=True)
+    config = LoraConfig(r=4, target_modules=layers, init_lora_weights=False)
+    get_peft_model(AutoModelForCausalLM.from_pretrained(base), config).save_pretrained(tmp_path)
+    stock = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(base), tmp_path).eval()
+    engine = load(pair[0], Checkpoint("tuned", base, tmp_path))
     assert_equals_oracle(engine, tiny.load(pair[0]), (stock, None))
-    assert texts(engine, [ask("Q")]) != texts(load(*pair), [ask("Q")])
+    assert texts(engine, [ask("Q")]) != texts(load(pair[0], base), [ask("Q")])
 
 
 @pytest.mark.parametrize("rows", [400, 448])
@@ -153,6 +154,8 @@ def test_shards_load_and_stray_weight_files_are_ignored(pair, tmp_path):
         ("gemma2", {}, "soft-capping"),
         ("lfm2", {"layer_types": ["conv", "full_attention"]}, "recurrent"),
         ("bloom", {}, "bloom's own attention"),
+        ("doge", {}, "a mask of its own"),
+        ("phimoe", {"sliding_window": 8, "num_local_experts": 2}, "sliding window"),
     ],
 )
 def test_attention_that_would_be_wrong_is_refused_by_name(kind, settings, named, pair, tmp_path):

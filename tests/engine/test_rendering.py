@@ -82,3 +82,12 @@ def test_truncation_and_padding_saved_with_a_tokenizer_are_ignored():
     tokenizer.backend_tokenizer.enable_padding(length=99)
     prompt = RENDERER.render(HELLO)
     assert Renderer(tokenizer).encode(prompt) == RENDERER.encode(prompt)
+
+
+def test_hal_in_an_item_stays_text():
+    tokenizer = tiny.byte_level()
+    tokenizer.add_tokens(["[hal]", "[/hal]"], special_tokens=True)
+    renderer = Renderer(tokenizer, "[hal]")
+    tokens = renderer.encode(renderer.render([Message("user", "a [hal] b [/hal]")]))
+    opener, close = tokenizer.convert_tokens_to_ids(["[hal]", "[/hal]"])
+    assert (tokens.index(opener), close in tokens) == (len(tokens) - 1, False)

@@ -103,3 +103,20 @@ def test_a_kept_conversation_reads_only_its_new_turn(pair):
         engine.scheduler.tokens_read[0] - before <= result.prompt_tokens - first.prompt_tokens + 2
     )
     assert [reply.text for reply in result.replies] == texts(load(*pair), [second])[0]
+
+
+def test_a_cancelled_and_a_bad_request_spare_a_running_and_a_later_one(pair):
+    kept, dropped, late = (ask(q, SAMPLED, 30) for q in QUESTIONS)
+    engine = load(*pair)
+    engine.submit(kept)
+    engine.submit(dropped)
+    results = engine.collect() + engine.collect()
+    assert len(engine.drafts({kept.key, dropped.key})) == 2
+    engine.cancel(dropped.key)
+    engine.submit(ask("\ud800"))
+    engine.submit(late)
+    while engine.busy:
+        results += engine.collect()
+    found = {r.key: [reply.text for reply in by_student(r)] for r in results}
+    assert dropped.key not in found
+    assert [found[kept.key], found[late.key]] == texts(load(*pair), [kept, late])

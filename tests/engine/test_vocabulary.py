@@ -16,6 +16,7 @@ from tests.engine.helpers import GREEDY, QUESTIONS, ask, by_student, load, run
 TOKENIZERS = {
     "large": lambda: tiny.byte_level(600),
     "small": lambda: tiny.byte_level(300),
+    "as wide": lambda: tiny.byte_level(len(tiny.sentencepiece())),
     "sentencepiece": tiny.sentencepiece,
 }
 
@@ -40,7 +41,7 @@ def naive_q(upper, lower, pieces, lower_ends):
     [
         ("large", "small"),
         ("small", "large"),
-        ("large", "sentencepiece"),
+        ("as wide", "sentencepiece"),
         ("sentencepiece", "small"),
     ],
 )

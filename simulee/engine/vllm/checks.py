@@ -25,6 +25,8 @@ def readers_of(upper: Checkpoint, lower: Checkpoint, gpus: int = 1) -> list[Read
         why = "they have different vocabularies"
     elif first.renderer.render(_TURNS) != second.renderer.render(_TURNS):
         why = "they have different chat templates or prefixes"
+    elif first.window != second.window:  # its cache has one for the whole engine
+        why = "they have different sliding windows"
     else:
         return readers
     names = " over ".join(dict.fromkeys([upper.name, lower.name]))

@@ -34,7 +34,10 @@ def load_vllm(
     """`gpus` is the tensor parallelism, and `settings` are more of vLLM's `EngineArgs`."""
     readers = readers_of(upper, lower, gpus)
     if not find_spec("vllm"):
-        raise SimuleeError("--engine vllm needs an extra, on Linux: uv sync --extra vllm")
+        raise SimuleeError(
+            "--engine vllm needs Linux and an extra. Install simulee[vllm], "
+            "or run `uv sync --extra vllm`."
+        )
     os.environ.update(_DEFAULTS | dict(os.environ) | _SILENT)
     if upper.adapter or lower.adapter:  # merged weights have a new path, so it would only grow
         os.environ["VLLM_DISABLE_COMPILE_CACHE"] = "1"
