@@ -19,6 +19,7 @@ available_node_types:
     resources: {CPU: 0} # it runs drivers, and no model
     node_config: &node
       InstanceType: m7i.xlarge
+      ImageId: IMAGE_ID # Ubuntu 22.04 or later, with NVIDIA's driver. Ray's default is too old
       # Without a group of your own, Ray makes one that opens SSH to the world. Yours should admit
       # its own members on every port, and your addresses on 22.
       SecurityGroupIds: [SECURITY_GROUP]

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import site
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -29,6 +30,14 @@ EMBEDDED = {
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
 }
+# What Ray's processes would otherwise look for in their own, empty home.
+_AT_HOME = {
+    "AWS_CONFIG_FILE": ".aws/config",
+    "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials",
+    "TRITON_HOME": "",
+    "VLLM_CACHE_ROOT": ".cache/vllm",
+}
+_ON_WORKERS = ("actors.py", "simulee.py", "tuning.py")
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -43,6 +52,7 @@ def prepare(embedded: bool) -> None:
 @contextmanager
 def embedded(**resources: Any) -> Iterator[Path]:
     """Ray on this machine alone, behind a token of its own. Yields the folder of its files."""
+    prepare(embedded=True)
     with watched_folder() as folder, _environment(ALWAYS | EMBEDDED):
         import ray
 
@@ -74,6 +84,10 @@ def starting_in(folder: Path) -> Iterator[None]:
     # Their temporary files, which may hold items, go with the folder too.
     home = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), str(folder))
     caches = {"HF_HOME": hub.HF_HOME, "HF_HUB_CACHE": str(Path(hub.HF_HUB_CACHE).absolute())}
+    caches |= {
+        name: os.environ.get(name, str(Path.home() / usual)) for name, usual in _AT_HOME.items()
+    }
+    caches["PYTHONUSERBASE"] = site.getuserbase()
     # Workers import from the folder that Ray starts in, where a user may have an actors.py.
     with _environment(home | caches), chdir(folder / WORKPLACE):
         yield
@@ -82,6 +96,12 @@ def starting_in(folder: Path) -> Iterator[None]:
 @contextmanager
 def joined(address: str) -> Iterator[None]:
     home = Path.cwd()
+    for name in _ON_WORKERS if is_uploaded(home) else ():
+        if (home / name).exists():
+            raise SimuleeError(
+                f"the job's workers would import your {name} in place of simulee's own. Submit it "
+                "from a folder without that file."
+            )
     with _environment(ALWAYS), tempfile.TemporaryDirectory() as empty, chdir(home):
         import ray
 

@@ -18,6 +18,7 @@ class Bound:
     adapter: str | None = None
     prefix: str = ""  # what this bound alone reads at the start of every reply
     revision: str | None = None  # of `model`, on the hub
+    adapter_revision: str | None = None
 
     def resolved(self, folder: Path = Path()) -> "Bound":
         """With folders made absolute, so that workers and later runs find the same ones."""
@@ -35,7 +36,8 @@ class Bound:
         pinned = pinned or {}
         source = find(self.model, self.revision or pinned.get(self.model))
         if source.base is None:
-            adapter = find(self.adapter, pinned.get(self.adapter)) if self.adapter else None
+            revision = self.adapter_revision or pinned.get(self.adapter or "")
+            adapter = find(self.adapter, revision) if self.adapter else None
             if adapter and adapter.base is None:
                 raise SimuleeError(f"{self.adapter} is a whole model, not an adapter.")
             return Located(self, source, adapter)

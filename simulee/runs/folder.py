@@ -43,7 +43,8 @@ class RunFolder(Folder):
             return
         old = _followed({name: self.record[name] for name in settings}, settings["revisions"])
         for role in "upper", "lower":  # `revisions` has what was run, whether or not it was pinned
-            old["population"][role].pop("revision", None)
+            for pin in "revision", "adapter_revision":
+                old["population"][role].pop(pin, None)
         if changed := list(differences(old, settings)):
             raise SimuleeError(
                 f"{self.path} holds a run with other settings ({'; '.join(changed[:3])}). "

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import site
 import socket
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def test_embedded_ray_is_private_and_leaves_nothing():
             assert environment["RAY_AUTH_MODE"] == "token"
             assert len(environment["RAY_AUTH_TOKEN"]) == 64
             assert environment["HF_HUB_OFFLINE"] == "1"
+            assert environment["PYTHONUSERBASE"] == site.getuserbase()
         sockets = [each for process in processes for each in process.net_connections("inet")]
         assert any(each.status == psutil.CONN_LISTEN for each in sockets)
         for address in [end for each in sockets for end in (each.laddr, each.raddr) if end]:
@@ -47,3 +49,11 @@ def test_an_address_where_nothing_listens_gets_a_message():
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(SimuleeError, match=f"cannot join Ray at {address}"), joined(address):
             pass
+
+
+def test_a_job_whose_folder_would_shadow_our_modules_is_refused(tmp_path, monkeypatch):
+    (job := tmp_path / "runtime_resources/working_dir_files/job").mkdir(parents=True)
+    (job / "actors.py").touch()
+    monkeypatch.chdir(job)
+    with pytest.raises(SimuleeError, match=r"your actors\.py"), joined("auto"):
+        pass
