@@ -9,15 +9,15 @@ import argparse
 import asyncio
 import json
 import os
+import sys
 from itertools import product
 
 import polars as pl
 from openai import AsyncOpenAI
 
 from simulee import Item, read_bank
-from simulee.scoring.letters import written_choice
-from simulee.scoring.numeric import matches_number
-from simulee.scoring.short_text import matches_text
+from simulee.scoring.responses import is_right
+from simulee.students.prompts import lay_out
 
 TUTORING = "You are a tutor. Give your student one short hint. The problem: {} The answer: {}"
 NO_HELP, PROBE = "Check it, and answer again.", "Give only the final answer."
@@ -28,21 +28,6 @@ def seen_by(me: int, turns: Turns) -> list:
     """To each side, the other is the `user`. The tutor is 0, and the student 1."""
     roles = ("assistant", "user") if me == 0 else ("user", "assistant")
     return [{"role": roles[n % 2], "content": text} for n, text in enumerate(turns)]
-
-
-def is_right(item: Item, answer: str) -> bool | None:
-    """None if it gives no clear answer."""
-    if item.type == "numeric":
-        return matches_number(answer, item.keys, item.tolerance)
-    if item.type == "short_text":
-        return matches_text(answer, item.keys)
-    named = [
-        x
-        for x, text in zip(item.letters, item.options, strict=True)
-        if matches_text(answer, [text])
-    ]
-    letter = written_choice(answer, item.letters) or (named[0] if len(named) == 1 else None)
-    return letter and letter in item.keys
 
 
 async def main(given: argparse.Namespace) -> None:
@@ -60,8 +45,7 @@ async def main(given: argparse.Namespace) -> None:
         return choice.message.content or ""
 
     async def lesson(item: Item, student: str, arm: str) -> dict:
-        options = (f"{x}. {text}" for x, text in zip(item.letters, item.options, strict=True))
-        turns, right = ["\n".join([item.question, *options])], []
+        turns, right = [lay_out(item)], []
         rules = {"role": "system", "content": TUTORING.format(turns[0], item.keys[0])}
         async with places:
             for turn in range(given.turns):
@@ -105,4 +89,6 @@ if __name__ == "__main__":
     parser.add_argument("--limit", type=int, help="only the first so many items")
     for name, default in {"--turns": 5, "--tokens": 64, "--tutor-tokens": 200}.items():
         parser.add_argument(name, type=int, default=default)
+    if "SIMULEE_API_KEY" not in os.environ and "--help" not in sys.argv:
+        parser.error("set SIMULEE_API_KEY to the key that `simulee serve` printed")
     asyncio.run(main(parser.parse_args()))

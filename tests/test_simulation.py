@@ -109,12 +109,13 @@ def test_a_trial_is_kept_and_never_shrinks_a_full_run(sit):
     assert len(sit(limit=1).items) == 6
 
 
-def test_an_overlong_item_is_reported_and_the_rest_run(sit):
+def test_an_overlong_item_is_reported_and_the_rest_run(sit, tmp_path):
     run = sit([*ITEMS[:2], replace(ITEMS[2], question="9 8 7 " * 2000)])
     assert run.record["counts"] == {"ok": 6, "unparsed": 0, "truncated": 0, "failed": 3}
     long = run.items.row(2, named=True)
     assert (long["p_correct"], long["flags"]) == (None, "not_scored")
     assert "context" in long["error"]
+    assert "3 failed" in (tmp_path / "run" / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Anchors: items of the bank whose real statistics are known, and the forecasts that they give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -148,20 +149,19 @@ def link_items(
     for group in dict.fromkeys(groups.tolist()):
         rows = np.flatnonzero((groups == group) & scored)
         name = f"{matched.by} {group or '(blank)'}" if matched.by else ""
-        part = _Part(
-            [items[row] for row in rows.tolist()], matched.topic, unanchored[rows], states, rows
-        )
+        own, seen = [items[row] for row in rows.tolist()], None if states is None else states[rows]
+        link_to = partial(_link, name, own, matched.topic, unanchored[rows], seen)
         if (count := np.isfinite(real[rows]).sum()) < linking.MIN_ANCHORS:
             linked.notes.append(
                 f"Not linked{name and f' in {name}'}: a link needs {linking.MIN_ANCHORS} anchors "
                 f"among the items that were scored, and there are {count}."
             )
             continue
-        link, summary = part.link(real[rows])
-        linked.links.append(replace(summary, group=name))
+        link, summary = link_to(real[rows])
+        linked.links.append(summary)
         forecasts[0][:, rows] = link.interval
         if np.isfinite(shares[rows]).sum() >= linking.MIN_ANCHORS:
-            link = link if matched.in_shares else part.link(1 - shares[rows])[0]
+            link = link if matched.in_shares else link_to(1 - shares[rows])[0]
             forecasts[1][:, rows], linked.trusted[rows] = 1 - link.interval[[0, 2, 1]], link.helps
     bounded = [matched.in_shares, True]
     forecasts[bounded] = forecasts[bounded].clip(0, 1)
@@ -171,23 +171,19 @@ def link_items(
     return linked
 
 
-@dataclass(frozen=True)
-class _Part:
-    """The scored items of one group."""
-
-    items: list[Item]
-    topic: str | None
-    unanchored: np.ndarray
-    states: np.ndarray | None  # the whole bank's
-    rows: np.ndarray
-
-    def link(self, real: np.ndarray) -> tuple[linking.Link, GroupLink]:
-        known = np.isfinite(real)
-        anchors = [item for item, is_anchor in zip(self.items, known, strict=True) if is_anchor]
-        kin, folds = families_of(anchors, self.topic)
-        states = None if self.states is None else self.states[self.rows]
-        link = linking.link(self.unanchored, states, real, kin)
-        lengths = np.array([characters(item) for item in anchors])
-        pearson = compare(real[known], link.forecast[known], lengths).pearson
-        errors = link.error, link.baseline_error, link.margin
-        return link, GroupLink("", len(anchors), link.inputs, folds, link.helps, *errors, pearson)
+def _link(
+    group: str,
+    items: list[Item],
+    topic: str | None,
+    unanchored: np.ndarray,
+    states: np.ndarray | None,
+    real: np.ndarray,
+) -> tuple[linking.Link, GroupLink]:
+    known = np.isfinite(real)
+    anchors = [item for item, is_anchor in zip(items, known, strict=True) if is_anchor]
+    kin, folds = families_of(anchors, topic)
+    link = linking.link(unanchored, states, real, kin)
+    lengths = np.array([characters(item) for item in anchors])
+    pearson = compare(real[known], link.forecast[known], lengths).pearson
+    errors = link.error, link.baseline_error, link.margin
+    return link, GroupLink(group, len(anchors), link.inputs, folds, link.helps, *errors, pearson)

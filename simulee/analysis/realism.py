@@ -169,7 +169,9 @@ def _embed(texts: list[str], encoder: str) -> np.ndarray:
         import mauve  # noqa: F401  (to hear of it before the slow part)
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise SimuleeError("realism needs an extra. Install it: uv sync --extra realism") from None
+        raise SimuleeError(
+            "realism needs an extra. Install simulee[realism], or run `uv sync --extra realism`."
+        ) from None
     try:
         # Given a name, it asks the hub about adapters even with `local_files_only`.
         last = not Path(encoder).is_dir() and try_to_load_from_cache(encoder, _FETCHED_LAST)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -54,14 +55,14 @@ class Study:
     linked: Linked | None
     sketch: irt.Fit | None  # where a simulated class stands, if it is too small for a Rasch fit
 
-    @property
+    @cached_property
     def caution(self) -> str | None:
         """A link reports its own worth, so only a forecast without one needs this."""
         if not self.simulation or (self.linked and self.linked.links):
             return None
         return caution([entry.item for entry in self.sitting.entries if entry.item])
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         linking = self.linked.notes if self.linked else []
         items = [entry.item for entry in self.sitting.entries if entry.item]

@@ -129,13 +129,21 @@ def _match(item: Item, reply: Reply, wording: Wording) -> Verdict:
     if not answer and reply.answer_cut_off:
         return Verdict(Status.TRUNCATED, reply.answer)
     answer = answer or reply.answer
-    if numeric:
-        right = matches_number(answer, item.keys, item.tolerance)
-    else:
-        right = matches_text(answer, item.keys)
-    if right is None:
+    if (right := is_right(item, answer)) is None:
         return Verdict(Status.UNPARSED, answer)
     return Verdict(Status.OK, answer, score=float(right), expected=float(right))
+
+
+def is_right(item: Item, answer: str) -> bool | None:
+    """For a written answer to an item that wants one. None if it gives no clear one."""
+    if item.type is ItemType.NUMERIC:
+        return matches_number(answer, item.keys, item.tolerance)
+    if not item.options:
+        return matches_text(answer, item.keys)
+    options = zip(item.letters, item.options, strict=True)
+    named = [letter for letter, text in options if matches_text(answer, [text])]
+    letter = written_choice(answer, item.letters) or (named[0] if len(named) == 1 else None)
+    return letter in item.keys if letter else None
 
 
 def _volunteered(reply: Reply, cue: str) -> str:

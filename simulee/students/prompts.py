@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -63,7 +64,7 @@ def request_for(item: Item, population: Population) -> Request:
     return Request(
         key=content_key(item),
         prompts=tuple(
-            (*lead, Message("user", _lay_out(stem, item, order)))
+            (*lead, Message("user", lay_out(item, order, stem)))
             for order in orders(item, population.working)
         ),
         options=options,
@@ -75,7 +76,7 @@ def request_for(item: Item, population: Population) -> Request:
 
 def second_look(item: Item) -> Request:
     """The upper bound alone works a choice out at length. Here too the key plays no part."""
-    shown = _lay_out(item.question, item, list(range(len(item.options))))
+    shown = lay_out(item)
     return Request(
         key=digest(_CAREFULLY, shown),
         prompts=((Message("system", _CAREFULLY), Message("user", shown)),),
@@ -160,6 +161,8 @@ def _movable(item: Item) -> list[int]:
     return [place for place in range(end) if place not in fixed]
 
 
-def _lay_out(stem: str, item: Item, order: list[int]) -> str:
-    lines = [f"{letter}. {item.options[o]}" for letter, o in zip(item.letters, order, strict=True)]
-    return "\n".join([stem, *lines])
+def lay_out(item: Item, order: Sequence[int] = (), stem: str = "") -> str:
+    """The question, or another `stem`, over its lettered options."""
+    options = [item.options[place] for place in order] or item.options
+    lines = (f"{letter}. {text}" for letter, text in zip(item.letters, options, strict=True))
+    return "\n".join([stem or item.question, *lines])

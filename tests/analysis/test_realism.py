@@ -52,6 +52,7 @@ def test_answers_like_real_ones_reach_the_floor_and_others_do_not(tmp_path):
     assert like.simulated.fid.value == pytest.approx(like.real.fid.value, rel=0.3)
     assert unlike.simulated.fid.low > 5 * unlike.real.fid.high
     assert unlike.simulated.mauve.high < 0.1 < 0.7 < like.simulated.mauve.value
+    assert like.simulated.mauve.low < like.simulated.mauve.high
     assert "too few" in repr(measured(written(20, words)))
     with pytest.raises(simulee.SimuleeError, match="items include 'other'"):
         measured(written(20, words).with_columns(item=pl.lit("other")))
