@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 import simulee
+from benchmarks.common import paired
 from simulee.analysis import linking
 from simulee.analysis.folds import MIN_FAMILIES, deal, families_of
 from simulee.analysis.forecast import forecast
@@ -86,10 +87,9 @@ def main() -> None:
     rival = replace(known, unanchored=np.zeros(len(items)), states=embedded)
 
     def pearson(linked: np.ndarray, other: np.ndarray) -> Correlations:
-        """`other` stands in for text length, which pairs the two."""
-        columns = {"difficulty": linked, "characters": other, given.by or "all": known.groups}
-        frame = pl.DataFrame({"id": [item.id for item in items], **columns})
-        return simulee.evaluate(frame, given.truth, given.by, against=given.against).pearson
+        frame = pl.DataFrame({"id": [item.id for item in items], given.by or "all": known.groups})
+        ours, theirs = (frame.with_columns(difficulty=pl.Series(x)) for x in (linked, other))
+        return paired(ours, theirs, given.truth, given.by, against=given.against).pearson
 
     shuffled = np.random.default_rng(0).permutation(len(items))
     topics = deal(known.kin, 14)

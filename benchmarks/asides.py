@@ -19,8 +19,11 @@ def main() -> None:
     bare = [replace(request, asides={}) for request in asked]
     bounds = population.upper.locate(), population.lower.locate()
     with in_process(*bounds, given.dtype) as (engine, _):
-        timed(engine, [first])  # so that neither side pays for the instructions
-        whole, plain = (timed(engine, requests)[0] for requests in (asked, bare))
+        seconds = []
+        for requests in asked, bare:
+            timed(engine, [first])  # so that each side starts with only the instructions cached
+            seconds.append(timed(engine, requests)[0])
+    whole, plain = seconds
     print(f"With asides {whole:.1f} s, without {plain:.1f} s: {whole / plain - 1:.0%} more.")
 
 

@@ -8,9 +8,6 @@ import argparse
 import json
 import random
 import statistics
-import subprocess
-import sys
-import time
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -18,18 +15,13 @@ from pathlib import Path
 import numpy as np
 
 import simulee
+from benchmarks.command import command
 from benchmarks.common import SMALL_UPPER
 from simulee.simulation import in_process
 from tuning.calibration.curve import tolerance
 from tuning.calibration.rounds import Rounds, SearchFolder
 
 RANDOM_RATIOS = 300
-
-
-def command(*arguments: object) -> float:
-    began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "cluster", *map(str, arguments)], check=True)
-    return time.perf_counter() - began
 
 
 def write_bank(path: Path, count: int) -> None:
@@ -76,11 +68,13 @@ def main() -> None:
     given.out.mkdir()
     write_bank(bank := given.out / "bank.jsonl", given.items)
     usual, saved = (bank, "--upper", given.upper), given.out / "class.json"
-    seven = command("simulate", *usual, "--students", 7, "--out", given.out / "seven")
+    seven = command("simulate", *usual, "--students", 7, "--out", given.out / "seven").seconds
     run = simulee.load_run(given.out / "seven")
     span = run.students["accuracy"]
     targets = np.linspace(span.min(), span.max(), 7)[1:-1].round(3)
-    cost = command("calibrate", *usual, "--targets", ",".join(map(str, targets)), "--out", saved)
+    cost = command(
+        "calibrate", *usual, "--targets", ",".join(map(str, targets)), "--out", saved
+    ).seconds
     print(f"Seven students {seven:.0f} s, five targets {cost:.0f} s: {cost / seven:.2f} times")
 
     population, items = simulee.Population.load(saved), simulee.read_bank(bank)

@@ -8,8 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from simulee import Population, Run, load_run, simulate
+from simulee.analysis.validity import Validity, evaluate
 from simulee.engine.hardware import Precision
 from simulee.engine.requests import Engine, Request, Result
 from simulee.items import Item, ItemType, read_bank
@@ -39,6 +43,17 @@ def choice_items(bank: str, count: int) -> list[Item]:
     """Single-choice items, taken evenly from the whole bank."""
     items = [item for item in read_bank(bank) if item.type is ItemType.SINGLE_CHOICE]
     return items[:: max(1, len(items) // count)][:count]
+
+
+def paired(items: pl.DataFrame, rival: pl.DataFrame, *truth: Any, **how: Any) -> Validity:
+    """Two frames' `difficulty`, on the same resamples. The rival's takes text length's place."""
+    other = rival.select("id", characters="difficulty")
+    return evaluate(items.drop("characters", strict=False).join(other, on="id"), *truth, **how)
+
+
+def share_wrong(run: Run) -> pl.DataFrame:
+    """Its items, with the paper's estimator as their `difficulty`."""
+    return run.items.with_columns(difficulty=1 - pl.col("p_correct"))
 
 
 def timed(engine: Engine, requests: Iterable[Request]) -> tuple[float, list[Result]]:

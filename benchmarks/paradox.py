@@ -7,21 +7,16 @@ A row has a tutor's `question`, a student's `wrong` answer and the tutor's `feed
 import argparse
 import json
 import random
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
+from benchmarks.command import command
 from simulee.students import defaults
 from tuning.dialogues import Mode, examples_of, read_dialogues
 from tuning.recipe import Recipe, Settings
 
 HELD_OUT = 0.15
 _TURNS = (("tutor", "question"), ("student", "wrong"), ("tutor", "feedback"))
-
-
-def simulee(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", "cluster", *map(str, arguments)], check=True)
 
 
 def student_loss(base: str, adapter: Path | None, dialogues: Path, mode: Mode | None) -> float:
@@ -65,7 +60,7 @@ def main() -> None:
     given.out.mkdir(exist_ok=True)
     (dialogues := given.out / "dialogues.jsonl").write_text("\n".join(map(json.dumps, turns)))
     for mode in Mode:
-        simulee(
+        command(
             *("train", "hal", dialogues, "--mode", mode, "--model", given.model),
             *("--epochs", 1, "--learning-rate", 0.001, "--held-out", HELD_OUT),
             *("--out", given.out / mode),
@@ -74,7 +69,7 @@ def main() -> None:
         loss = student_loss(given.model, mode and given.out / mode, dialogues, mode)
         print(f"Held-out loss on student turns, {mode or 'base'}: {loss:.3f}", flush=True)
     adapters = [given.out / mode for mode in Mode]
-    simulee("audit", *adapters, "--tasks", ",".join(given.tasks), "--limit", given.limit)
+    command("audit", *adapters, "--tasks", ",".join(given.tasks), "--limit", given.limit)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,6 @@ import argparse
 import os
 import random
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,13 +17,11 @@ from typing import Any
 
 import simulee
 from actors.placement import Placement
+from benchmarks import made_up
 from cluster.runtime import embedded
 
-# In another process, since a driver never loads torch.
-_MODELS = "import sys; from tests import tiny; [tiny.save(f, seed=len(f)) for f in sys.argv[1:]]"
 
-
-def made_up(count: int) -> Iterator[simulee.Item]:
+def nonsense(count: int) -> Iterator[simulee.Item]:
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=5)) for _ in range(5000)]
     for number in range(count):
@@ -52,10 +48,9 @@ def main() -> None:
                 spent.extend([time.process_time() - began[0], time.thread_time() - began[1]])
 
     with tempfile.TemporaryDirectory() as folder:
-        models = [f"{folder}/upper", f"{folder}/weak"]
-        subprocess.run([sys.executable, "-c", _MODELS, *models], check=True)
+        models = made_up.tiny_pair(Path(folder))
         population = simulee.Population(*models, given.students, max_tokens=given.max_tokens)
-        items, out = list(made_up(given.items)), Path(folder, "run")
+        items, out = list(nonsense(given.items)), Path(folder, "run")
         run = simulee.simulate(items, population, out, launch=launch, second_look=False)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     phases = ", ".join(f"{name} {value:.1f} s" for name, value in run.record["seconds"].items())

@@ -1,12 +1,8 @@
-# Accuracy by level. The maths runs of methods.yaml give it at 3 levels.
+# Accuracy by level. The other sweeps give it at 3 levels.
 banks:
-  - {path: data/maths.jsonl}
+  # A baseline shares little work between levels, so with the default pair the sample is small.
+  - {path: data/maths.jsonl, limit: 12}
 options: {max_tokens: 48, second_look: false}
 grid:
-  students: [5, 7]
-  class:
-    - {method: ps2}
-    # These share no work between levels, so they sit fewer items.
-    - {method: prompted, limit: 16}
-    - {method: knowledge, limit: 16}
-    - {method: noise, limit: 16}
+  students: [7, 5]
+  method: [ps2, prompted, noise, knowledge]

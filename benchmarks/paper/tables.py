@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 import simulee
+from benchmarks.common import paired, share_wrong
 from benchmarks.paper.samples import DATA
 from cluster.sweeping.grid import Cell, read_cells
 from cluster.sweeping.sweep import SweepFolder, jobs_of
@@ -17,7 +18,7 @@ from simulee.analysis.validity import RESAMPLES, Estimate, estimate
 
 
 def scores(run: Run) -> pl.DataFrame:
-    """A row for each item and a column for each student, weakest first."""
+    """A row for each item that all answered, and a column for each student, weakest first."""
     wide = run.responses.sort("ratio", maintain_order=True)
     return wide.pivot("student", index="item", values="expected").sort("item").drop_nulls()
 
@@ -45,11 +46,8 @@ def ordering(run: Run, first: Run) -> Iterator[tuple[str, object]]:
 
 
 def difficulty(run: Run, first: Run, cell: Cell) -> Iterator[tuple[str, object]]:
-    """Of the share wrong. The first row's stands in for text length, which pairs the two."""
-    wrong, options = 1 - pl.col("p_correct"), cell.options
-    items = run.items.with_columns(difficulty=wrong).drop("characters")
-    items = items.join(first.items.select("id", characters=wrong), on="id")
-    found = simulee.evaluate(items, cell.path_of(cell.truth), options.by, against=options.against)
+    truth = cell.path_of(cell.truth), cell.options.by
+    found = paired(share_wrong(run), share_wrong(first), *truth, against=cell.options.against)
     yield "r", found.pearson.forecast
     yield "less the first's r", found.pearson.difference
     yield "Spearman", found.spearman.forecast
@@ -66,7 +64,7 @@ def main() -> None:
     for bank, part in groupby(jobs, lambda job: job.cell.bank):
         runs = [(job.cell, simulee.load_run(given.out / job.name)) for job in part]
         for cell, run in runs:
-            row = {"bank": bank, **cell.varied, "items": len(run.items)}
+            row = {"bank": bank, **cell.varied, "items": f"{len(scores(run))} of {len(run.items)}"}
             row |= ordering(run, runs[0][1])
             row |= difficulty(run, runs[0][1], cell) if cell.truth else {}
             rows.append({name: str(value) for name, value in row.items()})

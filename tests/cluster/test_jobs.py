@@ -1,13 +1,13 @@
 """`ray job submit` on a real cluster of several nodes, with tokens, writing to an object store."""
 
 import json
-import logging
+import os
 import socket
 import subprocess
 import sys
 from http.client import HTTPConnection
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import httpx2
 import polars as pl
@@ -16,16 +16,14 @@ import pytest
 import ray
 import yaml
 from polars.testing import assert_frame_equal
-from ray.cluster_utils import Cluster
 from ray.tune import ExperimentAnalysis
 
 import simulee
 from actors.launch import open_pool
-from cluster.runtime import starting_in
 from simulee.engine.requests import results_of
-from simulee.janitor import watched_folder
 from simulee.stores import Stored, fetched
 from tests.cluster.conftest import free_ports
+from tests.cluster.nodes import started
 from tests.engine.helpers import ask
 from tests.engine.test_student_mode import hal
 from tests.waiting import until
@@ -33,62 +31,10 @@ from tests.waiting import until
 ROOT, SECRET, KEY = Path(__file__).parents[2], "zebraquartz", "the service's key"
 
 
-def node():
-    """Its agent takes jobs, and would otherwise share one port with every other Ray's."""
-    agent = {"dashboard_agent_listen_port": free_ports(1)[0]}
-    return {"node_ip_address": "127.0.0.1", "object_store_memory": 2**27, **agent}
-
-
-class Nodes:
-    """A head with no cores, and workers of one core and one logical GPU."""
-
-    def __init__(self, folder):
-        self.folder, (self.port,) = folder, free_ports(1)
-        head = {"num_cpus": 0, "include_dashboard": True, "dashboard_port": self.port}
-        quick = {"health_check_period_ms": 1000, "health_check_failure_threshold": 3}
-        with starting_in(folder):
-            self.cluster = Cluster(shutdown_at_exit=False)
-            self.cluster.add_node(_system_config=quick, **head, **node())
-        ray.init(self.cluster.address, logging_level=logging.ERROR, log_to_driver=False)
-
-    def add(self):
-        with starting_in(self.folder):
-            self.cluster.add_node(num_cpus=1, num_gpus=1, **node())
-
-    def actors(self, name):
-        """The process and node of each that is alive."""
-        found = ray._private.state.actors(actor_state_name="ALIVE").values()
-        return [(a["Pid"], a["Address"]["NodeID"]) for a in found if a["ActorClassName"] == name]
-
-    def submit(self, folder, *arguments):
-        address = f"--address=http://127.0.0.1:{self.port}"
-        command = [Path(sys.executable).with_name("ray"), "job", "submit", address]
-        command += ["--working-dir", ".", "--", sys.executable, "-m", "cluster", *arguments]
-        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(list(map(str, command)), cwd=folder, **output)
-
-    def run(self, folder, *arguments):
-        job = self.submit(folder, *arguments)
-        output = job.communicate(timeout=400)[0]
-        assert job.returncode == 0, output
-        return output
-
-
 @pytest.fixture(scope="module")
 def nodes(bucket):
-    with watched_folder() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_TMPDIR", str(folder))
-        patch.setenv("SIMULEE_API_KEY", KEY)
-        nodes = Nodes(folder)
-        try:
-            nodes.add()
-            nodes.add()
-            agent = "127.0.0.1", nodes.cluster.head_node._ray_params.dashboard_agent_listen_port
-            until(lambda: socket.socket().connect_ex(agent) == 0)
-            yield nodes
-        finally:
-            ray.shutdown()
-            nodes.cluster.shutdown()
+    with patch.dict(os.environ, SIMULEE_API_KEY=KEY), started(workers=2) as nodes:
+        yield nodes
 
 
 def write_bank(path, count):
@@ -270,8 +216,8 @@ def test_a_store_refuses_what_a_folder_would(bucket, pair, tmp_path, monkeypatch
         with pytest.raises(simulee.SimuleeError, match=message):
             simulate(out, students=2)
     assert Stored.at(f"{bucket}/theirs").files() == ["thesis.txt"]
-    with monkeypatch.context() as patch, pytest.raises(simulee.SimuleeError, match="cannot use"):
-        patch.setattr("pyarrow.fs.copy_files", Mock(side_effect=OSError("the line dropped")))
+    with monkeypatch.context() as cut, pytest.raises(simulee.SimuleeError, match="cannot use"):
+        cut.setattr("pyarrow.fs.copy_files", Mock(side_effect=OSError("the line dropped")))
         fetched(f"{bucket}/ours")
     assert len(simulee.load_run(f"{bucket}/ours").items) == 3
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another")
