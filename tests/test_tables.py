@@ -52,7 +52,7 @@ def test_numbers(text, number):
 
 @pytest.mark.parametrize("text", ["1,234", "", "n/a", "nan", "1e999", "1_0", "1,2,3", "10²", "1 2"])
 def test_what_is_not_one_number(text):
-    with pytest.raises(ValueError, match=r"ambiguous|not a number"):
+    with pytest.raises(ValueError, match=r"ambiguous|not a number|too large"):
         parse_number(text)
 
 
@@ -220,3 +220,11 @@ def test_cells_come_back_unchanged(tmp_path_factory, rows, separator):
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([KNOWN, *rows])
     records = read(tmp_path_factory.getbasetemp(), "cells.csv", text.getvalue())
     assert [tuple(record.values()) for record in fields(records)] == rows
+
+
+def test_bars_between_columns_are_named(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id|score\nq1|1\n")
+    with pytest.raises(SimuleeError, match=r"sep=\|"):
+        read_records(path, ["id"])
+    path.write_text("sep=|\n" + path.read_text())
+    assert read_records(path, ["id"])[0].fields == {"id": "q1", "score": "1"}

@@ -70,7 +70,7 @@ def _dialogue(record: Record) -> Dialogue:
     turns = next((record.fields[name] for name in _TURNS if record.fields.get(name)), None)
     if isinstance(turns, str):  # a spreadsheet's cell
         try:
-            turns = json.loads(turns)
+            turns = json.loads(turns, parse_int=str, parse_float=str)
         except (RecursionError, ValueError):
             raise Malformed("its turns are not valid JSON") from None
     if not isinstance(turns, list):

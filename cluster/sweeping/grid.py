@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -39,7 +40,7 @@ class Cell:
         return options_named(SimulateOptions, found)
 
     def path_of(self, name: str) -> Path:
-        return self.folder / Path(name).expanduser()
+        return self.folder / os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on ~nobody)
 
 
 class _Loader(yaml.BaseLoader):
@@ -63,10 +64,12 @@ def read_cells(path: Path) -> list[Cell]:
         return list(_cells(yaml.load(path.read_bytes(), _Loader), path.parent.absolute()))
     except OSError as error:
         raise SimuleeError(f"cannot read {path}: {error.strerror}.") from None
-    except (RecursionError, yaml.YAMLError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        where = f", line {mark.line + 1}" if mark else ""
-        raise SimuleeError(f"{path}{where}: {problem or 'it is not YAML'}. Correct it.") from None
+    except yaml.MarkedYAMLError as error:
+        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        raise SimuleeError(f"{path}{where}: {problem}. Correct it.") from None
+    except (OverflowError, RecursionError, ValueError, yaml.YAMLError):
+        raise SimuleeError(f"{path}: it is not YAML in UTF-8. Correct it.") from None
     except SimuleeError as error:
         raise SimuleeError(f"{path}: {error}") from None
 

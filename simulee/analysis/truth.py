@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import covariance
+from statistics import covariance, median
 from typing import Literal, get_args
 
 from simulee.errors import SimuleeError
-from simulee.tables import BLANK, Record, column_name, parse_number, read_records
+from simulee.tables import BLANK, DECIMAL_COMMA, Record, column_name, parse_number, read_records
 
 Measure = Literal["p_correct", "difficulty"]
 Direction = Literal["harder", "easier"]
@@ -58,7 +58,7 @@ def read_truth(
     against = _choose(path, rows, against)
     values = _numbers(path, rows, against)
     if against == "difficulty":
-        higher_is = higher_is or _direction(path, rows, values)
+        higher_is = higher_is or _direction(path, rows, values, notes)
     elif higher_is == "harder":
         raise SimuleeError(
             "A higher p_correct is always easier. Drop --higher-is, or add --against difficulty."
@@ -108,10 +108,14 @@ def _choose(path: Path, rows: Sequence[Record], against: Measure | None) -> Meas
 
 
 def _numbers(path: Path, rows: Sequence[Record], column: str) -> list[float | None]:
+    cells = [_cell(row, column) for row in rows]
+    # Alone, 1,125 is ambiguous. Beside 0,8 and no decimal point, it is not.
+    if "." not in "".join(cells) and any(map(DECIMAL_COMMA.fullmatch, cells)):
+        cells = [cell.replace(",", ".") for cell in cells]
     numbers = []
-    for row in rows:
+    for row, cell in zip(rows, cells, strict=True):
         try:
-            numbers.append(parse_number(_cell(row, column)) if _filled(row, column) else None)
+            numbers.append(parse_number(cell) if _filled(row, column) else None)
         except ValueError as error:
             raise SimuleeError(
                 f"{path}, {row.where}: {column} {error}. Correct the cell or leave it empty."
@@ -137,9 +141,17 @@ def _shares(path: Path, rows: Sequence[Record], values: list[float | None]) -> l
     return shares
 
 
-def _direction(path: Path, rows: Sequence[Record], values: list[float | None]) -> Direction:
+def _direction(
+    path: Path, rows: Sequence[Record], values: list[float | None], notes: list[str]
+) -> Direction:
     """Classical item analysis calls the share correct "difficulty", which reverses the sign."""
-    if not all(0 <= value <= 1 for value in values if value is not None):
+    known = [value for value in values if value is not None]
+    if min(known) >= 0 and max(known) <= 100 and median(known) > 10:
+        notes.append(
+            "A higher difficulty was read as a harder item. If it is the percentage correct, add "
+            "--higher-is easier."
+        )
+    if min(known) < 0 or max(known) > 1:
         return "harder"
     beside = zip(values, _numbers(path, rows, "p_correct"), strict=True)
     pairs = [(value, share) for value, share in beside if value is not None and share is not None]

@@ -15,6 +15,7 @@ _MEASURE = "grade|score|(sub)?total|sum|marks?|points|percent|average|time|secon
 # Of shapes, in which every number is 0: "Section 2", "Term 1 grade", "Q1 time".
 _EXTRA = re.compile(rf"0*(({_PART}|{_MEASURE})0*)+|(q|item|question)0({_MEASURE})")
 _FEWEST_ROWS, _MOST_ROWS = 8, 200  # in fewer, a column may equal a sum by chance
+_MOST_SUBTOTALS = 100  # each is tried from every item
 
 
 def extra_columns(
@@ -55,10 +56,10 @@ def _subtotals(grid: pl.DataFrame, columns: list[int], items: list[int]) -> set[
         return [round(100 * (points(text) or 0), 0) for text in rows[str(column)]]
 
     sums = np.cumsum([[0.0] * len(rows), *map(hundredths, items)], axis=0)
-    ends = {tuple(running): end for end, running in enumerate(sums)}
+    ends = {running.tobytes(): end for end, running in enumerate(sums)}
     return {
         i
-        for i in columns
+        for i in columns[:_MOST_SUBTOTALS]
         if max(own := hundredths(i)) > 100
-        and any(ends.get(tuple(end), 0) > start + 1 for start, end in enumerate(sums + own))
+        and any(ends.get(end.tobytes(), 0) > start + 1 for start, end in enumerate(sums + own))
     }

@@ -28,7 +28,9 @@ def other_columns(names: list[str], named: Collection[str]) -> set[int]:
 
 def bare(heading: str) -> str:
     """Moodle heads its total "Grade/10.00"."""
-    return squashed(re.sub(r"/[\d.,]+$|\(.*\)$", "", heading))
+    if heading.endswith(")"):
+        return squashed(heading.partition("(")[0])
+    return squashed(re.sub(r"/[\d.,]+$", "", heading))
 
 
 def shape(name: str) -> str:

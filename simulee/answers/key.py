@@ -75,7 +75,7 @@ def read_key(key: str | Path) -> Key:
 
 
 def _written(text: str) -> Key:
-    numbered = re.findall(r"(?m)^\s*(\w*\d)(?:[.):=]\s*|\s+)([^\d\s].*)$", text)
+    numbered = re.findall(r"(?m)^[^\S\n]*(\w*\d)(?:[.):=]\s*|\s+)([^\d\s].*)$", text)
     if len(numbered) == len(list(filter(str.strip, text.splitlines()))) > 1:
         return _named("--key", [(id_, key.strip()) for id_, key in numbered])
     text = text.strip()

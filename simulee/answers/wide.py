@@ -14,7 +14,9 @@ from simulee.answers.words import ROLES, is_filled, number_in, squashed
 from simulee.errors import SimuleeError
 from simulee.tables.frames import Table
 
-_OUT_OF = re.compile(r"(.+?)\s*(?: /(\d+[.,]\d\d)|\(([\d.,]+) (?:points?|pts?|marks?)\))", re.S)
+_OUT_OF = re.compile(
+    r"(.*?\S)\s*+(?:(?<= )/(\d+[.,]\d\d)|\(([\d.,]+) (?:points?|pts?|marks?)\))", re.S
+)
 
 Expected = Callable[[Sequence[str]], Collection[str]]
 

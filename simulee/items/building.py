@@ -12,13 +12,13 @@ from simulee.items.item import Item, ItemType, Skipped, item_fault
 from simulee.items.keys import Convention, Doubt, KeyStyle, Places, readings_of
 from simulee.items.kinds import TRUE_FALSE, declared_type, read_tolerance, written_keys
 from simulee.items.media import MEDIA, PICTURE, can_do_without
+from simulee.tables import DECIMAL_COMMA
 
 MAX_CHARACTERS = 100_000  # in an item's question, options and keys together
 
 _TRUE_FALSE_KEYS = dict.fromkeys(["true", "t", "yes", "y", "1", "a"], "A") | dict.fromkeys(
     ["false", "f", "no", "n", "0", "b"], "B"
 )
-_DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,}))\s?[%€]?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -131,14 +131,14 @@ def _item(item_id: str, draft: Draft, places: Places, warnings: list[str]) -> It
         )
     else:
         kind, keys = written_keys(draft.keys, ItemType(declared) if declared else None)
-    if kind == ItemType.NUMERIC and any(map(_DECIMAL_COMMA.fullmatch, keys)):
-        keys = tuple(k.replace(",", ".") if _DECIMAL_COMMA.fullmatch(k) else k for k in keys)
+    if kind == ItemType.NUMERIC and any(map(DECIMAL_COMMA.fullmatch, keys)):
+        keys = tuple(k.replace(",", ".") if DECIMAL_COMMA.fullmatch(k) else k for k in keys)
         warnings.append("A comma in a numeric key was read as a decimal point")
-    tolerance = read_tolerance(draft.tolerance, keys)
+    is_number = kind == ItemType.NUMERIC and not options
+    tolerance = read_tolerance(draft.tolerance, keys) if is_number else 0.0
     if fault := item_fault(kind, options, keys, tolerance):
         raise Unusable(fault)
-    if tolerance and kind != ItemType.NUMERIC:
-        tolerance = 0.0
+    if not is_number and re.search("[1-9]", draft.tolerance):
         warnings.append("A tolerance has no effect on an item that is not numeric")
     fixed = tuple(_letter(draft.options, place) for place in draft.fixed if draft.options[place])
     extra = {**draft.extra, MEDIA: draft.media} if draft.media else draft.extra

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from simulee.items.draft import CannotSit, Unusable
 from simulee.items.item import ItemType
-from simulee.tables import half_width, parse_number
+from simulee.tables import BLANK, half_width, parse_number
 
 TRUE_FALSE = "true_false"  # a single choice whose options need not be written
 SHORT_WORDS = 5
@@ -102,7 +102,7 @@ def _alternatives(key: str) -> tuple[str, ...]:
 
 def read_tolerance(text: str, keys: tuple[str, ...]) -> float:
     """An absolute tolerance. A percentage is taken of the first key."""
-    if not text:
+    if text.casefold() in BLANK:
         return 0.0
     try:
         tolerance = parse_number(text.removeprefix("±").removeprefix("+/-"))

@@ -3,36 +3,20 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
-from simulee import tables
 from simulee.collector import collector_paused
 from simulee.errors import SimuleeError
 from simulee.items.building import build
 from simulee.items.columns import ColumnOptions, choose
 from simulee.items.draft import Draft, Entry, Note
+from simulee.items.formats import MANIFEST, TABLE, format_names, format_of, reader
 from simulee.items.item import Bank, Item, Skipped, Unsupported
 from simulee.items.keys import KeyStyle
 from simulee.items.review import review, summarise
-from simulee.tables.source import read_text
+from simulee.tables import check_file
 
-# Each format's module in `formats/`, imported only when needed, and its extensions.
-FORMATS: dict[str, tuple[str, tuple[str, ...]]] = {
-    "table": ("tabular", (*tables.SUFFIXES, ".txt")),
-    "d2l": ("d2l", (".csv", ".tsv", ".txt")),
-    "blackboard": ("blackboard", (".txt", ".tsv")),
-    "gift": ("gift", (".txt", ".gift")),
-    "aiken": ("lettered", (".txt",)),
-    "respondus": ("lettered", (".txt",)),
-    "word": ("word", (".docx",)),
-    "xml": ("xml_banks", (".xml", ".qti")),
-    "package": ("package", (".zip", ".imscc")),
-}
-_SUFFIXES = dict.fromkeys(suffix for _, suffixes in FORMATS.values() for suffix in suffixes)
-_MANIFEST = "imsmanifest.xml"
-_SAMPLE = 200_000  # the characters by which a format is recognised
+FORMATS = format_names()
 
 
 @collector_paused()
@@ -91,39 +75,17 @@ def bank_of(entries: Sequence[Entry], name: str, keys: KeyStyle, ignore_media: b
 
 
 def _entries(path: Path, name: str | None, columns: ColumnOptions | None) -> Iterable[Entry]:
-    if name and name not in FORMATS:
-        raise SimuleeError(f"--format cannot be {name!r}. Choose from: {', '.join(FORMATS)}.")
+    if name and name not in (names := format_names()):
+        raise SimuleeError(f"--format cannot be {name!r}. Choose from: {', '.join(names)}.")
     # os.path, unlike pathlib, leaves a path that cannot be reached for check_file to explain.
-    if os.path.isfile(path / _MANIFEST):  # noqa: PTH113
+    if os.path.isfile(path / MANIFEST):  # noqa: PTH113
         name = "package"
+    elif name:
+        check_file(path, [path.suffix.lower()])
     else:
-        tables.check_file(path, [path.suffix.lower()] if name else _SUFFIXES)
-    name = name or _format_of(path, bool(columns))
+        name = format_of(path, bool(columns))
     if not columns:
-        return _module(name).read(path)
-    if name != "table":
+        return reader(name).read(path)
+    if name != TABLE:
         raise SimuleeError(f"--column is for tables, and {path} is read as {name}. Leave it out.")
-    return _module(name).read(path, choose(columns))
-
-
-def _format_of(path: Path, has_columns: bool) -> str:
-    """Go by the extension. Among formats that share it, go by the content."""
-    if path.name.lower() == _MANIFEST:
-        return "package"
-    suffix = path.suffix.lower()
-    names = [name for name, (_, suffixes) in FORMATS.items() if suffix in suffixes]
-    if len(names) == 1 or has_columns:
-        return names[0]
-    text = read_text(path)[:_SAMPLE]
-    likeness = {name: _module(name).likeness(text) for name in names}
-    best = max(names, key=likeness.__getitem__)
-    if likeness[best] or suffix in tables.SUFFIXES or not text.strip():
-        return best
-    raise SimuleeError(
-        f"{path} does not look like a bank. Say what it is with --format ({', '.join(names)}) "
-        "or, for a table, say which column is which with --column."
-    )
-
-
-def _module(name: str) -> ModuleType:
-    return import_module(f"simulee.items.formats.{FORMATS[name][0]}")
+    return reader(name).read(path, choose(columns))

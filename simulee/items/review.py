@@ -12,7 +12,7 @@ _PLACES_SHOWN = 5
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DAMAGE = re.compile(
     rf"\d\d?-{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d \d\d:\d\d:00"
-    r"|#(NAME\?|VALUE!|REF!|DIV/0!|NUM!)"
+    r"|#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|N/A)"
 )
 _FIGURE = r"(diagram|figure|picture|image|graph|chart|map|photo(graph)?|drawing|illustration)s?"
 _POINTS_AT_FIGURE = re.compile(

@@ -29,6 +29,7 @@ def written_choice(text: str, letters: str) -> str | None:
     """The option that a free text finally commits to, or None if it commits to no single one."""
     text = _plain(text)
     statements: dict[int, str | None] = {end.start(): None for end in _GIVES_UP.finditer(text)}
+    denied: dict[str | None, int] = {}  # where each letter was last ruled out
     mentions = set()
     for found in re.finditer(_LETTER, text):
         written, at = found["letter"], found.start()
@@ -37,7 +38,7 @@ def written_choice(text: str, letters: str) -> str | None:
         if letter not in letters or _DENIED_BEFORE.search(before):
             continue
         if _DENIED_AFTER.match(after):
-            statements = {k: None if v == letter else v for k, v in statements.items()}
+            denied[letter] = at
             continue
         opens_line = re.search(r"(?:^|\n)[(\[]?$", before) is not None
         labelled = re.search(rf"(?:{_NAME} |(?<!\w)[(\[])$", before) is not None
@@ -53,7 +54,8 @@ def written_choice(text: str, letters: str) -> str | None:
         elif (opens_line or labelled) and not _ALTERNATIVE.match(after):
             mentions.add(letter)
     if statements:
-        return statements[max(statements)]
+        at, chosen = max(statements.items(), key=lambda statement: statement[0])
+        return chosen if denied.get(chosen, -1) < at else None
     return mentions.pop() if len(mentions) == 1 else None
 
 

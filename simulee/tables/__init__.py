@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from simulee.errors import SimuleeError
-from simulee.tables.cells import BLANK, column_name, half_width, parse_number
+from simulee.tables.cells import BLANK, DECIMAL_COMMA, column_name, half_width, parse_number
 from simulee.tables.delimited import delimited_records
 from simulee.tables.header import Columns, Headerless, Record
 from simulee.tables.objects import json_records
@@ -13,6 +13,7 @@ from simulee.tables.workbook import workbook_records
 
 __all__ = [
     "BLANK",
+    "DECIMAL_COMMA",
     "SUFFIXES",
     "Record",
     "check_file",

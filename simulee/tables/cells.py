@@ -1,11 +1,12 @@
 """Names and numbers as people type them."""
 
-import math
 import re
 import unicodedata
 
 BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "."}  # for a number
 
+DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,}))\s?[%€]?")  # but not 1,234
+_LARGEST = 1e100  # so that sums of squares stay finite
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
@@ -33,7 +34,8 @@ def parse_number(text: str) -> float:
     elif re.fullmatch(r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+", digits):
         digits = digits.replace(".", "")
     digits = digits.replace(",", ".")
-    plain = re.fullmatch(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", digits)
-    if not plain or not math.isfinite(number := float(digits)):
+    if not re.fullmatch(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", digits):
         raise ValueError(f"{cell[:40]!r} is not a number")
+    if abs(number := float(digits)) > _LARGEST:
+        raise ValueError(f"{cell[:40]!r} is too large")
     return number / 100 if cell.endswith("%") else number

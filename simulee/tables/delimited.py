@@ -10,10 +10,7 @@ from pathlib import Path
 
 from simulee.errors import SimuleeError
 from simulee.tables.header import HEADER_WITHIN, Columns, Record, Row
-from simulee.tables.source import (
-    MAX_BYTES,
-    read_text,
-)
+from simulee.tables.source import MAX_BYTES, read_text
 
 
 def delimited_records(path: Path, columns: Columns) -> list[Record]:
@@ -29,14 +26,26 @@ def find_dialect(path: Path, lines: list[str], columns: Columns) -> tuple[str, b
         separators, lines[0] = declared[1], "\n"
 
     def fit(dialect: tuple[str, bool]) -> tuple[int, int, int]:
-        head = list(islice(_split(lines, *dialect), HEADER_WITHIN))
+        head = first_rows(lines, dialect)
         widths = Counter(len(row.cells) for row in head if len(row.cells) > 1)
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         return columns.best(head), count, width if not dialect[1] else 0
 
     # Spaces after separators are padding only where dropping them makes the rows line up.
     dialects = [(s, padded) for padded in (False, True) for s in separators if s != " "]
-    return max(dialects or [(" ", False)], key=fit)
+    dialect = max(dialects or [(" ", False)], key=fit)
+    head = first_rows(lines, dialect)
+    barred = [Row(row.where, row.cells[0].split("|")) for row in head if len(row.cells) == 1]
+    if not columns.best(head) and columns.best(barred):
+        raise SimuleeError(
+            f"{path} has | between its columns. Save it as CSV, or make its first line sep=|."
+        )
+    return dialect
+
+
+def first_rows(lines: list[str], dialect: tuple[str, bool]) -> list[Row]:
+    """Those among which the header is sought."""
+    return list(islice(_split(lines, *dialect), HEADER_WITHIN))
 
 
 def split_rows(path: Path, lines: list[str], dialect: tuple[str, bool]) -> list[Row]:

@@ -14,7 +14,7 @@ import polars as pl
 from simulee.errors import SimuleeError
 from simulee.tables import SUFFIXES
 from simulee.tables.cells import column_name
-from simulee.tables.delimited import _split, find_dialect, split_rows
+from simulee.tables.delimited import find_dialect, first_rows, split_rows
 from simulee.tables.header import HEADER_WITHIN, Columns, Row, overfull
 from simulee.tables.objects import json_records
 from simulee.tables.parquet import parquet_frame, parquet_names
@@ -67,7 +67,7 @@ def _delimited(columns: Columns) -> Table:
     path, text = columns.path, read_text(columns.path)
     lines = [line[0] for line in islice(re.finditer(r".*\n|.+", text), _HEAD_LINES)]
     separator, padded = dialect = find_dialect(path, lines, columns)
-    head = list(islice(_split(lines, *dialect), HEADER_WITHIN))
+    head = first_rows(lines, dialect)
     # Polars is fast, but forgives bad quoting and cannot say where a fault is.
     mark = f"\\x{{{ord(separator):x}}}"
     cell = f'(?:"(?:[^"]|"")*"|[^"{mark}\\n]*)'

@@ -41,6 +41,13 @@ def read_text(path: Path) -> str:
     return text
 
 
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
 def unreadable(path: Path, error: OSError) -> SimuleeError:
     return SimuleeError(f"{path} cannot be read: {error.strerror}. Check the path and its access.")
 

@@ -99,3 +99,23 @@ def test_an_item_may_recur_in_another_group(read):
 def test_mistakes_are_named(read, text, options, message):
     with pytest.raises(SimuleeError, match=message):
         read(text, **options)
+
+
+def test_a_column_shows_that_its_commas_are_decimal(tmp_path):
+    (path := tmp_path / "truth.csv").write_text("id;difficulty\na;-0,532\nb;1,125\n")
+    assert [item.value for item in read_truth(path).items] == [-0.532, 1.125]
+    path.write_text("id;difficulty\na;950\nb;1,125\n")
+    with pytest.raises(SimuleeError, match="ambiguous"):
+        read_truth(path)
+
+
+def test_a_difficulty_that_may_be_a_percentage_correct_gets_a_note(tmp_path):
+    (path := tmp_path / "truth.csv").write_text("id,difficulty\na,85\nb,62\nc,40\n")
+    assert "--higher-is easier" in read_truth(path).notes[0]
+    assert not read_truth(path, higher_is="harder").notes
+
+
+def test_a_figure_too_large_to_square(tmp_path):
+    (path := tmp_path / "truth.csv").write_text("id,difficulty\na,1e308\nb,2\n")
+    with pytest.raises(SimuleeError, match=r"line 2.*too large"):
+        read_truth(path)

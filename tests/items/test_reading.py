@@ -191,3 +191,27 @@ def test_any_object_is_read_or_accounted_for(read, record):
     left_out = any("no question, options or key" in warning for warning in bank.warnings)
     assert len(bank) + len(bank.skipped) + left_out == 3
     assert all(item.keys and item.question for item in bank)
+
+
+@pytest.mark.parametrize(("cell", "tolerance"), [("5%", 10), ("0.5", 0.5), ("n/a", 0), ("-", 0)])
+def test_a_tolerance_filled_down_a_column_costs_no_item(read, cell, tolerance):
+    rows = ["Why?,x,y,B", "How many?,,,200", "Who?,,,Ada", "Which?,x,,A"]
+    bank = read("question,A,B,answer,tolerance\n" + "".join(f"{row},{cell}\n" for row in rows))
+    assert [item.tolerance for item in bank] == [0, tolerance, 0]
+    assert "only one option" in bank.skipped[0].reason
+    assert bool(bank.warnings) == bool(tolerance)
+
+
+@pytest.mark.parametrize("cell", ["""['a b' "it's"\n 'c\\n']""", """['a b', "it's", 'c',]"""])
+def test_options_as_a_data_frame_writes_them(read, cell):
+    [item] = read([{"question": "Why?", "options": cell, "answer": "B"}])
+    assert item.options == ("a b", "it's", "c")
+
+
+def test_a_failed_lookup_is_not_a_key_to_trust(read):
+    assert "#N/A" in read("question,answer\nWho?,#N/A\n").warnings[0]
+
+
+def test_a_long_run_of_backticks(read):
+    question = "<b>x</b>" + "`" * 99_000
+    assert read([{"question": question, "answer": 1}]).items[0].question == question

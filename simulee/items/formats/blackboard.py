@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulee.items.draft import Draft, Entry, Note, Unusable
-from simulee.items.formats.graded import Answer, Graded, graded
-from simulee.items.formats.stray_html import without_html
+from simulee.items.graded import Answer, Graded, graded
 from simulee.items.item import ItemType, Skipped
 from simulee.items.kinds import TRUE_FALSE, declared_type
+from simulee.items.stray_html import without_html
 from simulee.tables import half_width
 from simulee.tables.source import read_text
+
+SUFFIXES = (".txt", ".tsv")
 
 _TYPES: dict[str, str] = {
     "MC": ItemType.SINGLE_CHOICE,

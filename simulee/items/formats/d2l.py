@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulee.items.draft import CannotSit, Draft, Entry, Note, Unusable
-from simulee.items.formats.graded import (
+from simulee.items.graded import (
     FULL_CREDIT,
     Answer,
     Graded,
@@ -15,19 +15,17 @@ from simulee.items.formats.graded import (
     percentage,
     with_titles_as_ids,
 )
-from simulee.items.formats.rows import numbered_records
-from simulee.items.formats.stray_html import without_html
 from simulee.items.item import ItemType, Skipped
 from simulee.items.kinds import TRUE_FALSE, declared_type
 from simulee.items.media import PICTURE
+from simulee.items.rows import numbered_records
+from simulee.items.stray_html import without_html
 from simulee.tables import Record
 
-_TYPES = {
-    "WR": "essay",
-    "LA": "essay",
-    "M": "matching",
-    "O": "ordering",
-}  # others go by their codes
+SUFFIXES = (".csv", ".tsv", ".txt")
+
+# Others go by their codes.
+_TYPES = {"WR": "essay", "LA": "essay", "M": "matching", "O": "ordering"}
 _START = "newquestion"
 _EXTRA = ("title", "points", "difficulty", "hint", "feedback")
 _ROWS = {*_EXTRA, _START, "id", "questiontext", "image", "option", "true", "false", "answer"}

@@ -5,7 +5,7 @@ import pytest
 
 from simulee.errors import SimuleeError
 from simulee.items import read_bank
-from simulee.items.formats import archive, safe_xml
+from simulee.items.xml import archive, safe_xml
 from tests.items.xml import writers as w
 
 MOODLE = w.moodle(w.moodle_question("shortanswer", [("é", 100)]))

@@ -6,17 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulee.items.draft import Draft, Entry, Note, Unusable
+from simulee.items.emphasis import BLANK
 from simulee.items.formats.gift.answers import answered
 from simulee.items.formats.gift.syntax import Block, blocks, unmasked
-from simulee.items.formats.graded import with_titles_as_ids
-from simulee.items.formats.stray_html import without_html
+from simulee.items.graded import with_titles_as_ids
 from simulee.items.kinds import unsupported_type
+from simulee.items.stray_html import without_html
 from simulee.tables.source import read_text
+
+SUFFIXES = (".txt", ".gift")
 
 _ANSWERS = re.compile(r"(?<![\\^_])\{\s*+([=~#]|(T|F|TRUE|FALSE)?\s*+[}#])|^::", re.M)
 _TITLE = re.compile(r"::(.*?)::", re.S)
 _FORMAT = re.compile(r"\s*\[(html|moodle|plain|markdown)\]")
-_BLANK = "_____"
 
 
 def likeness(text: str) -> int:
@@ -50,7 +52,7 @@ def _question(block: Block) -> list[Entry]:
         raise unsupported_type("cloze")
     answers, after = rest
     # Text after the answers makes them a missing word, unless it is left over from code.
-    question = before + _BLANK + after if after.strip('"; \t\n') else before
+    question = before + BLANK + after if after.strip('"; \t\n') else before
     draft, notes = answered(Draft(block.where, question, extra=extra), answers)
     return [_as_text(draft), *notes]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from simulee.items.draft import CannotSit, Draft, Note, Unusable
 from simulee.items.formats.gift.syntax import unmasked
-from simulee.items.formats.graded import FULL_CREDIT, Answer, Graded, graded, percentage
+from simulee.items.graded import FULL_CREDIT, Answer, Graded, graded, percentage
 from simulee.items.item import ItemType
 from simulee.items.kinds import TRUE_FALSE, unsupported_type
 

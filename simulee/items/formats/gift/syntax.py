@@ -12,7 +12,6 @@ _ESCAPE = re.compile(r"\\([\\:#={}~]|n(?!(?:eq|abla|otin)\b))")  # LaTeX's \neq 
 _SURELY_ANSWERS = re.compile(r"\s*+[=~#]|[^~{]*+~")
 _BARE_ANSWER = re.compile(r"\{\s*+(T|F|TRUE|FALSE)?\s*+[#}]|(?<=\?)|(?<=\? )", re.I)
 _ENDS_LINE = re.compile(r'[ \t";]*+(\n|\Z)')
-_TAG = re.compile(r"\[(id|tag):([^\[\]]+)\]")
 
 
 class Block(NamedTuple):
@@ -31,9 +30,9 @@ def blocks(text: str) -> Iterator[Block]:
         if lines[0][1].lstrip().upper().startswith("$CATEGORY:"):
             category = unmasked(lines.pop(0)[1].partition(":")[2])
         extra = {"category": category} if category else {}
-        for name, value in _TAG.findall(comments):
-            name = "idnumber" if name == "id" else "tags"
-            extra[name] = f"{extra[name]}, {value}" if name in extra else value
+        for kind, name in ("id", "idnumber"), ("tag", "tags"):
+            if values := re.findall(rf"\[{kind}:([^\[\]]+)\]", comments):
+                extra[name] = ", ".join(values)
         line = 0
         for parts in _questions("\n".join(text for _, text in lines)) if lines else ():
             yield Block(f"line {lines[line][0]}", [parts[0].lstrip(), *parts[1:]], extra)

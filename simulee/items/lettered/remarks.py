@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from simulee.items.draft import Draft
-from simulee.items.formats.lettered.lines import Line
-from simulee.items.formats.lettered.question import Question
 from simulee.items.keys import KeyStyle, readings_of
 from simulee.items.kinds import SHORT_WORDS
+from simulee.items.lettered.lines import Line
+from simulee.items.lettered.question import Question
 from simulee.tables import column_name
 
 _FIELD = re.compile(r"\s*+([^\W\d_][^\d:=.?]{0,30}+)[:：]\s*+(?=[^\s/])")

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from simulee.items.draft import Note
-from simulee.items.formats.lettered.lines import Line
-from simulee.items.formats.lettered.question import Question
+from simulee.items.lettered.lines import Line
+from simulee.items.lettered.question import Question
 
 _NUMBER = r"(\d{1,6})(?:[ \t]?[.):|–-][ \t|]*+|[ \t]++)"
 _ENTRY = re.compile(rf"[\s|]*+{_NUMBER}")

@@ -12,8 +12,8 @@ from typing import IO
 from urllib.parse import unquote
 
 from simulee.errors import SimuleeError
-from simulee.items.formats.safe_xml import check_tags
-from simulee.tables.source import MAX_BYTES, unreadable
+from simulee.items.xml.safe_xml import check_tags
+from simulee.tables.source import MAX_BYTES, read_bytes, unreadable
 
 MAX_FILES = 50_000
 
@@ -104,13 +104,6 @@ class Archive:
 
     def _damaged(self) -> SimuleeError:
         return SimuleeError(f"{self.path} is not a zip file, or is damaged. Export it again.")
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise unreadable(path, error) from None
 
 
 def _normal(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from simulee.items.formats.lettered.lines import Line, Role, Token, side_by_side, token_of
+from simulee.items.lettered.lines import Line, Role, Token, side_by_side, token_of
 
 Row = list[list[Line]]  # each cell's lines
 

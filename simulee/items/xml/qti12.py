@@ -6,14 +6,15 @@ from functools import partial
 
 from lxml.etree import _Element as Element
 
+from simulee.items import credit
+from simulee.items.credit import Key
 from simulee.items.draft import CannotSit, Entry, Note, Unusable
 from simulee.items.emphasis import BLANK
-from simulee.items.formats import credit, qti12_rules
-from simulee.items.formats.credit import Key
-from simulee.items.formats.safe_xml import Document, text_of
 from simulee.items.kinds import unsupported_type
 from simulee.items.markup import Text, html_to_text, joined, plain_text
 from simulee.items.media import PICTURE, SOUND, VIDEO, media_at, stand_in
+from simulee.items.xml import qti12_rules
+from simulee.items.xml.safe_xml import Document, text_of
 
 _TYPE_FIELDS = ("question_type", "cc_profile", "bbmd_questiontype", "qmd_questiontype")
 # Platforms write these with the same elements as a plain choice or blank; only the name tells.

@@ -12,14 +12,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from simulee import tables
 from simulee.errors import SimuleeError
 from simulee.items.columns import Chosen, Layout, bank_column_name, layout_of
 from simulee.items.draft import Draft, Entry, Note, Unusable
-from simulee.items.formats.rows import bank_records
-from simulee.items.formats.stray_html import without_html
 from simulee.items.item import Skipped
 from simulee.items.kinds import declared_type
+from simulee.items.rows import bank_records
+from simulee.items.stray_html import without_html
 from simulee.tables import Record, column_name
+
+SUFFIXES = (*tables.SUFFIXES, ".txt")
+
+_STRING = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
+# As a data frame writes a list, or with no commas an array, which Python would join into one.
+_STRINGS = re.compile(rf"\[(?:\s*+(?:{_STRING})\s*+,?)++\s*+\]")
 
 
 def likeness(text: str) -> int:
@@ -176,10 +183,9 @@ def _split(cell: str) -> Any:
     if cell[:1] + cell[-1:] in ("[]", "{}"):
         with suppress(ValueError):
             return json.loads(cell, parse_int=str, parse_float=str, parse_constant=str)
-        if re.match(r"""\[\s*['"]""", cell):  # as a data frame writes a list
-            errors = suppress(ValueError, SyntaxError, TypeError, MemoryError)
-            with errors, warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(cell)
+        if _STRINGS.fullmatch(cell):
+            with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+                return [ast.literal_eval(string) for string in re.findall(_STRING, cell)]
     return cell.split("|" if "|" in cell else "\n") if cell else []
 
 

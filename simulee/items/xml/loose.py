@@ -5,16 +5,17 @@ from pathlib import Path
 
 from simulee.errors import SimuleeError
 from simulee.items.draft import Entry, Unusable
-from simulee.items.formats import documents, package, qti21, safe_xml
-from simulee.items.formats.archive import read_bytes
-from simulee.items.formats.safe_xml import Document
+from simulee.items.formats import MANIFEST
 from simulee.items.markup import Text
+from simulee.items.xml import documents, package, qti21, safe_xml
+from simulee.items.xml.safe_xml import Document
+from simulee.tables.source import read_bytes
 
 _WHOLE = "name the whole package: its zip, or its folder"
 
 
 def read(path: Path) -> Iterator[Entry]:
-    if path.name.lower() == package.MANIFEST:
+    if path.name.lower() == MANIFEST:
         return package.read(path)
     root = qti21.with_version_2_names(safe_xml.parse(read_bytes(path), str(path)))
     document = Document("", root)

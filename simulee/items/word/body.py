@@ -8,14 +8,14 @@ from typing import NamedTuple
 from lxml.etree import _Element as Element
 
 from simulee.items.emphasis import styled, with_scripts
-from simulee.items.formats.lettered.lines import Line, Look
-from simulee.items.formats.word.equations import to_latex
-from simulee.items.formats.word.numbering import Numbering
-from simulee.items.formats.word.styles import Styles, attribute, value
-from simulee.items.formats.word.symbols import in_unicode, symbol
-from simulee.items.formats.word.tables import table_lines
+from simulee.items.lettered.lines import Line, Look
 from simulee.items.mathml import tag_of
 from simulee.items.media import PICTURE
+from simulee.items.word.equations import to_latex
+from simulee.items.word.numbering import Numbering
+from simulee.items.word.styles import Styles, attribute, value
+from simulee.items.word.symbols import in_unicode, symbol
+from simulee.items.word.tables import table_lines
 
 _GONE = {"del", "movefrom", "fallback", "ppr", "rpr", "sdtpr", "instrtext"}
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "nobreakhyphen": "-"}

@@ -4,8 +4,8 @@ import re
 
 from lxml.etree import _Element as Element
 
-from simulee.items.formats.word.styles import Styles, attribute, value, whole
 from simulee.items.markup.layout import list_numeral
+from simulee.items.word.styles import Styles, attribute, value, whole
 
 _KINDS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 

@@ -2,8 +2,8 @@
 
 from lxml.etree import _Element as Element
 
-from simulee.items.formats.word.styles import value
 from simulee.items.mathml import ACCENTS, ESCAPES, grouped, tag_of
+from simulee.items.word.styles import value
 
 # The LaTeX for each structure, given its parts by name.
 _LAYOUTS = {

@@ -17,7 +17,7 @@ _ENTITY = re.compile(r"&(?:[a-z]\w{1,30}|#\d{1,7}|#x[\da-f]{1,6});", re.I)
 _TYPED = re.compile(r"su[bp]|br|img|audio|video|(m:)?(m(?!ark|ain|enu)\w+|semantics|annotation)")
 # The apostrophe of "it's" and the primes of f'(x) and 5" open nothing.
 _QUOTED = re.compile(
-    r"""`++[^`]*+`++|“[^“”]*+”|‘[^‘’]*+’|(?<!\d)"[^"]*+"|(?<!\w)[rbfu]{0,2}'[^']*+'(?![\w(])"""
+    r"""(?<!`)`++[^`]*+`++|“[^“”]*+”|‘[^‘’]*+’|(?<!\d)"[^"]*+"|(?<!\w)[rbfu]{0,2}'[^']*+'(?![\w(])"""
 )
 _CONVERTED = "HTML in a cell was read as the text that it shows"
 

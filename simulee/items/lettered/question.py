@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase as LETTERS
 from typing import NamedTuple
 
-from simulee.items.formats.lettered.lines import Line, Token, side_by_side
+from simulee.items.lettered.lines import Line, Token, side_by_side
 
 
 class Option(NamedTuple):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from lxml.etree import _Element as Element
 
 from simulee.items.draft import Entry
-from simulee.items.formats import qti21
-from simulee.items.formats.safe_xml import Document
 from simulee.items.item import Skipped
 from simulee.items.markup import Text
+from simulee.items.xml import qti21
+from simulee.items.xml.safe_xml import Document
 
 # Gives the name of the file at an address that is written in the named file.
 Find = Callable[[str, str], str | None]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from lxml.etree import _Element as Element
 
+from simulee.items import credit
+from simulee.items.credit import Key, Span, number
 from simulee.items.draft import CannotSit, Unusable
-from simulee.items.formats import credit
-from simulee.items.formats.credit import Key, Span, number
-from simulee.items.formats.safe_xml import text_of
 from simulee.items.kinds import unsupported_type
+from simulee.items.xml.safe_xml import text_of
 
 _MAXIMUM = Decimal(10**6)  # stands for MAXSCORE, which nothing exceeds
 _EQUALITIES = ("match", "stringMatch", "equal", "equalRounded")
@@ -43,7 +43,8 @@ def option_credits(
     if not rewarded.issuperset(response.correct):
         raise Unusable("its correct response is not what its scoring rewards; mend one of them")
     if several and response.correct:  # a mapping may also give something for a near miss
-        credits = [Decimal(name in response.correct) for name in ids]
+        correct = set(response.correct)
+        credits = [Decimal(name in correct) for name in ids]
     return credits, several
 
 

@@ -24,7 +24,7 @@ class Answer(NamedTuple):
 
 def graded(draft: Draft, answers: Sequence[Answer]) -> Graded:
     """Give the draft its options or keys, as its type requires."""
-    from simulee.items.formats import credit  # it loads lxml, which a plain CSV can do without
+    from simulee.items import credit  # it loads lxml, which a plain CSV can do without
     from simulee.items.markup import Text
 
     several = draft.type == ItemType.MULTIPLE_KEYS

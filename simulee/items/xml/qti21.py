@@ -6,13 +6,14 @@ from functools import partial
 
 from lxml.etree import _Element as Element
 
+from simulee.items import credit
+from simulee.items.credit import Key
 from simulee.items.draft import Entry, Note
 from simulee.items.emphasis import BLANK
-from simulee.items.formats import credit, qti21_rules
-from simulee.items.formats.credit import Key
-from simulee.items.formats.safe_xml import Document
 from simulee.items.kinds import unsupported_type
 from simulee.items.markup import Text, html_to_text, joined
+from simulee.items.xml import qti21_rules
+from simulee.items.xml.safe_xml import Document
 
 # Gives the passage at an address that is written in the named file.
 Fetch = Callable[[str, str], Text]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from lxml.etree import _Element as Element
 
+from simulee.items import credit
+from simulee.items.credit import Key, Span, number
 from simulee.items.draft import Unusable
-from simulee.items.formats import credit
-from simulee.items.formats.credit import Key, Span, number
-from simulee.items.formats.safe_xml import text_of
 from simulee.items.kinds import unsupported_type
+from simulee.items.xml.safe_xml import text_of
 
 _FULL = Decimal(100)
 _MAX_OPTIONS = 200  # every rule is tried on every option

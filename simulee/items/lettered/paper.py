@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
 from simulee.items.draft import Note
-from simulee.items.formats.lettered.key_list import KeyList
-from simulee.items.formats.lettered.lines import Line, Role, Token, side_by_side, token_of
-from simulee.items.formats.lettered.question import Option, Question
-from simulee.items.formats.lettered.remarks import is_usual_field
 from simulee.items.item import Skipped
+from simulee.items.lettered.key_list import KeyList
+from simulee.items.lettered.lines import Line, Role, Token, side_by_side, token_of
+from simulee.items.lettered.question import Option, Question
+from simulee.items.lettered.remarks import is_usual_field
 
 _SERVES = re.compile(
     r"(?:questions|items) (\d{1,6}) ?(?:[-–&]|to|through|and) ?(\d{1,6})\b", re.IGNORECASE

@@ -1,4 +1,4 @@
-"""Word documents laid out like Aiken or Respondus."""
+"""Opens a Word document and reads its questions."""
 
 import zipfile
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ from lxml.etree import _Element as Element
 
 from simulee.errors import SimuleeError
 from simulee.items.draft import Entry, Note
-from simulee.items.formats.lettered.drafting import entries_in
-from simulee.items.formats.word.body import Body
-from simulee.items.formats.word.numbering import Numbering
-from simulee.items.formats.word.styles import Styles
-from simulee.items.formats.word.symbols import UNKNOWN
+from simulee.items.lettered.drafting import entries_in
+from simulee.items.word.body import Body
+from simulee.items.word.numbering import Numbering
+from simulee.items.word.styles import Styles
+from simulee.items.word.symbols import UNKNOWN
 from simulee.tables.source import check_size, unreadable
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from simulee.items.draft import Draft, Entry, Note
-from simulee.items.formats import moodle_xml, qti12, qti21, qti21_tests
-from simulee.items.formats.graded import with_titles_as_ids
-from simulee.items.formats.safe_xml import Document
+from simulee.items.graded import with_titles_as_ids
+from simulee.items.xml import moodle_xml, qti12, qti21, qti21_tests
+from simulee.items.xml.safe_xml import Document
 
 TESTS = ("assessmentTest", "assessmentSection")
 

@@ -9,16 +9,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simulee.items.draft import Entry
-from simulee.items.formats.lettered.drafting import entries_in
-from simulee.items.formats.lettered.lines import Line
+from simulee.items.lettered.drafting import entries_in
+from simulee.items.lettered.lines import Line
 from simulee.tables import half_width
 from simulee.tables.source import read_text
+
+SUFFIXES = (".txt",)
 
 _TELLTALE = re.compile(r"^[ \t]*+(\*?\(?a[.)]|\*[b-z][.)]|ans(wers?)? ?:|type:)", re.I | re.M)
 
 
-def likeness(text: str) -> int:
-    return len(_TELLTALE.findall(half_width(text)))
+def likeness(text: str) -> float:
+    """Its signs are the loosest, so it loses a tie."""
+    return max(len(_TELLTALE.findall(half_width(text))) - 0.5, 0)
 
 
 def read(path: Path) -> Iterator[Entry]:

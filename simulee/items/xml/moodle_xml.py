@@ -7,14 +7,14 @@ from functools import partial
 
 from lxml.etree import _Element as Element
 
+from simulee.items import credit
+from simulee.items.credit import Key, Span, number
 from simulee.items.draft import Entry, Note, Unusable
-from simulee.items.formats import credit
-from simulee.items.formats.credit import Key, Span, number
-from simulee.items.formats.graded import FULL_CREDIT
-from simulee.items.formats.safe_xml import Document, text_of
+from simulee.items.graded import FULL_CREDIT
 from simulee.items.kinds import unsupported_type
 from simulee.items.markup import Text, html_to_text, plain_text
 from simulee.items.media import PICTURE
+from simulee.items.xml.safe_xml import Document, text_of
 
 _OTHER_TYPES = {
     "matching": "matching match ddmatch randomsamatch",

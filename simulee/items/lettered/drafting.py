@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from simulee.items.draft import Draft, Entry, Note, Unusable
 from simulee.items.emphasis import marks_for
-from simulee.items.formats.graded import with_titles_as_ids
-from simulee.items.formats.lettered.lines import KEY_LOOKS, Line, Look, shown
-from simulee.items.formats.lettered.paper import questions_in
-from simulee.items.formats.lettered.question import Question
-from simulee.items.formats.lettered.remarks import take_fields, without_remark
+from simulee.items.graded import with_titles_as_ids
 from simulee.items.item import ItemType
 from simulee.items.keys import KeyStyle, readings_of
 from simulee.items.kinds import TRUE_FALSE, declared_type
+from simulee.items.lettered.lines import KEY_LOOKS, Line, Look, shown
+from simulee.items.lettered.paper import questions_in
+from simulee.items.lettered.question import Question
+from simulee.items.lettered.remarks import take_fields, without_remark
 from simulee.items.media import PICTURE
 
 _TYPES = {"E": "essay", "S": "short answer", "F": "short answer"}  # others go by their codes

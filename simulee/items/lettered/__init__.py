@@ -1,0 +1,1 @@
+"""A question paper with lettered options, as Aiken, Respondus and Word banks are laid out."""

@@ -1,0 +1,1 @@
+"""A Word document as the lines of a question paper."""

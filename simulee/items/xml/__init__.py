@@ -1,0 +1,1 @@
+"""Moodle XML and QTI, loose or in a package."""
