@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,11 @@ def write_atomically(path: Path, content: bytes) -> None:
     for root, mirror in MIRRORS.items():
         if path.is_relative_to(root):
             (mirror / path.relative_to(root).as_posix()).put(content)
+
+
+def expanded(path: str | PathLike[str]) -> Path:
+    """With the home folder for a leading ~. Pathlib's way raises on an unknown ~name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def is_uploaded(path: Path) -> bool:

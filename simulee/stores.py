@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from simulee.errors import SimuleeError, gist
-from simulee.files import MIRRORS, write_atomically
+from simulee.files import MIRRORS, expanded, write_atomically
 from simulee.janitor import watched_folder
 
 Place = str | PathLike[str]  # a path, or a URI such as s3://bucket/run
@@ -32,7 +32,7 @@ class Stored:
         from pyarrow import fs
 
         if not is_uri(place):
-            local = Path(place).expanduser().absolute()
+            local = expanded(place).absolute()
             for root, mirror in MIRRORS.items():
                 if local.is_relative_to(root):
                     return mirror / local.relative_to(root).as_posix()
@@ -91,14 +91,14 @@ def is_uri(place: Place) -> bool:
 
 
 def absolute(place: Place) -> str:
-    return str(place if is_uri(place) else Path(place).expanduser().absolute())
+    return str(place if is_uri(place) else expanded(place).absolute())
 
 
 @contextmanager
 def staged(place: Place, record: str, option: str = "--out") -> Iterator[Path]:
     """A local folder for `place`. A store's must be empty, or hold a file named `record`."""
     if not is_uri(place):
-        yield Path(place).expanduser().absolute()
+        yield expanded(place).absolute()
         return
     stored = Stored.at(place)
     if not (stored / record).files() and stored.files():
@@ -118,7 +118,7 @@ def staged(place: Place, record: str, option: str = "--out") -> Iterator[Path]:
 def fetched(place: Place) -> Path:
     """A file or folder to read. It does not exist if the store has no such thing."""
     if not is_uri(place):
-        return Path(place).expanduser()
+        return expanded(place)
     stored = Stored.at(place)
     state = hashlib.sha256(repr((place, stored.entries())).encode()).hexdigest()
     name, whole = PurePosixPath(stored.path).name, _downloads() / state

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from simulee.errors import SimuleeError
 from simulee.items import Item, ItemType
+from simulee.items.draft import Unusable
+from simulee.items.kinds import declared_type
 from simulee.students.population import Population
 from simulee.students.prompts import request_for
 from simulee.tables import Record, read_records
@@ -51,6 +53,8 @@ def _item(record: Record) -> Item:
     if not isinstance(options, list) or not all(isinstance(option, str) for option in options):
         raise Malformed("its `options` are not a list of texts")
     kind = text_of(record.fields, ["type"], required=False)
+    with suppress(Unusable):
+        kind = declared_type(kind) or ""
     kind = kind if kind in (ItemType.NUMERIC, ItemType.SHORT_TEXT) else ItemType.OPEN
     kind = ItemType.SINGLE_CHOICE if options else ItemType(kind)
     try:

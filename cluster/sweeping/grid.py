@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -13,6 +12,7 @@ import yaml
 from cluster.commands.simulate import SimulateOptions
 from cluster.named_options import Options, checked, mapping, options_named
 from simulee.errors import SimuleeError
+from simulee.files import expanded
 from simulee.models.bound import Bound
 from simulee.stores import is_uri
 from simulee.tables import column_name
@@ -40,7 +40,7 @@ class Cell:
         return options_named(SimulateOptions, found)
 
     def path_of(self, name: str) -> Path:
-        return self.folder / os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on ~nobody)
+        return self.folder / expanded(name)
 
 
 class _Loader(yaml.BaseLoader):

@@ -113,7 +113,7 @@ def read_answers(path: Path) -> Answers:
             f"{path} needs a row for each real answer, with columns `item` and `text`."
         )
     for record in records:
-        id_, written = (str(record.fields.get(name) or "").strip() for name in (item, text))
+        id_, written = record.text(item), record.text(text)
         if id_ and written:
             answers[id_].append(written.encode(errors="replace").decode())
     return {id_: sorted(answers[id_]) for id_ in sorted(answers)}

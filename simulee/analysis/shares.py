@@ -44,7 +44,7 @@ def compare_shares(items: pl.DataFrame, responses: pl.DataFrame, truth: Path) ->
     laws = dict(responses.drop_nulls("probabilities").group_by("item").agg("probabilities").rows())
     rows = {}
     for record in records:
-        if (id_ := str(record.fields.get("id")).strip()) in keys and id_ in laws:
+        if (id_ := record.text("id")) in keys and id_ in laws:
             law = np.mean(laws[id_], axis=0)
             wrong = [letter not in keys[id_] for letter in LETTERS[: len(law)]]
             pair = np.array([law, _real(truth, record, len(law))])[:, wrong]

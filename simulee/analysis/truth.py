@@ -11,6 +11,7 @@ from simulee.tables import BLANK, DECIMAL_COMMA, Record, column_name, parse_numb
 
 Measure = Literal["p_correct", "difficulty"]
 Direction = Literal["harder", "easier"]
+_NO_ITEM = ("", "total", "totals")  # a sum would be on another scale than the items
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,14 @@ def read_truth(
             )
     records = read_records(path, ("id", *get_args(Measure)))
     columns = tuple(dict.fromkeys(name for record in records for name in record.fields))
-    rows = [record for record in records if _cell(record, "id")]
+    rows = [record for record in records if record.text("id").casefold() not in _NO_ITEM]
     if not rows:
         raise SimuleeError(
             f"{path} has no row with an id. Give each item a row, with its id in a column named id."
         )
     notes = []
     if len(rows) < len(records):
-        notes.append(f"Rows with no id, left out: {len(records) - len(rows)}.")
+        notes.append(f"Rows with no id, or a summary, left out: {len(records) - len(rows)}.")
 
     against = _choose(path, rows, against)
     values = _numbers(path, rows, against)
@@ -68,7 +69,7 @@ def read_truth(
 
     seen: dict[tuple[str, str], tuple[str, float | None]] = {}
     for row, number in zip(rows, values, strict=True):
-        key = _cell(row, "id"), _cell(row, column_name(by)) if by else ""
+        key = row.text("id"), row.text(column_name(by)) if by else ""
         where, earlier = seen.get(key, ("", None))
         if earlier is None:
             seen[key] = row.where, number
@@ -84,13 +85,8 @@ def read_truth(
     return Truth(against, higher_is, items, columns, tuple(notes), has_shares)
 
 
-def _cell(record: Record, column: str) -> str:
-    value = record.fields.get(column)
-    return "" if value is None else str(value).strip()
-
-
 def _filled(record: Record, column: str) -> bool:
-    return _cell(record, column).casefold() not in BLANK
+    return record.text(column).casefold() not in BLANK
 
 
 def _choose(path: Path, rows: Sequence[Record], against: Measure | None) -> Measure:
@@ -108,7 +104,7 @@ def _choose(path: Path, rows: Sequence[Record], against: Measure | None) -> Meas
 
 
 def _numbers(path: Path, rows: Sequence[Record], column: str) -> list[float | None]:
-    cells = [_cell(row, column) for row in rows]
+    cells = [row.text(column) for row in rows]
     # Alone, 1,125 is ambiguous. Beside 0,8 and no decimal point, it is not.
     if "." not in "".join(cells) and any(map(DECIMAL_COMMA.fullmatch, cells)):
         cells = [cell.replace(",", ".") for cell in cells]
@@ -125,7 +121,7 @@ def _numbers(path: Path, rows: Sequence[Record], column: str) -> list[float | No
 
 def _shares(path: Path, rows: Sequence[Record], values: list[float | None]) -> list[float | None]:
     """Most of the column decides its scale, so that one slip cannot rescale the rest."""
-    signed = [_cell(row, "p_correct").endswith("%") for row in rows]
+    signed = [row.text("p_correct").endswith("%") for row in rows]
     bare = [value for value, sign in zip(values, signed, strict=True) if value and not sign]
     percentages = sum(value > 1 for value in bare) > len(bare) / 2
     shares = []
@@ -133,7 +129,7 @@ def _shares(path: Path, rows: Sequence[Record], values: list[float | None]) -> l
         scale = 100 if percentages and not sign else 1
         if value is not None and (not 0 <= value <= scale or (scale == 100 and 0 < value < 1)):
             raise SimuleeError(
-                f"{path}, {row.where}: p_correct {_cell(row, 'p_correct')!r} does not fit a column "
+                f"{path}, {row.where}: p_correct {row.text('p_correct')!r} does not fit a column "
                 f"of {'percentages' if percentages else 'shares from 0 to 1'}. Write every value "
                 "as a share (0.45) or as a percentage with its sign (45%)."
             )

@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+import threading
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
@@ -25,7 +27,7 @@ class HalfLinear(nn.Module):
     @staticmethod
     def holds(weight: Tensor) -> bool:
         """Whether float16 loses no more of these weights than float32's own rounding would."""
-        peak = max(weight.max().item(), -weight.min().item())
+        peak = max(abs(end.item()) for end in weight.aminmax())
         if weight.dtype != torch.float32:
             return 2**-4 <= peak < 2**15  # float16 drops only bits below 2 ** -24
         return torch.equal(weight.half().float(), weight)
@@ -65,6 +67,9 @@ def pack(model: nn.Module, hardware: Hardware) -> None:
     half = hardware.half_weights and (dtype == torch.float32 or emulated)
     blocked = torch.backends.mkldnn.is_available() and not emulated
 
+    # Fresh memory for each layer's float32 copy would cost ten times what filling it does.
+    scratch: dict[int, Tensor] = defaultdict(lambda: torch.empty(0, dtype=torch.float32))
+
     def swap(name: str) -> None:
         layer = model.get_submodule(name)
         if type(layer) is nn.Embedding:
@@ -75,7 +80,8 @@ def pack(model: nn.Module, hardware: Hardware) -> None:
             weight = layer.weight.data
             bias = None if layer.bias is None else layer.bias.data.to(dtype)
             if half and (emulated or HalfLinear.holds(weight)):
-                model.set_submodule(name, HalfLinear(weight, bias))
+                wide = scratch[threading.get_ident()].resize_(weight.shape).copy_(weight)
+                model.set_submodule(name, HalfLinear(wide, bias))
             elif blocked:
                 model.set_submodule(name, BlockedLinear(weight.to(dtype), bias))
 
@@ -83,6 +89,7 @@ def pack(model: nn.Module, hardware: Hardware) -> None:
     names = [name for name, _ in model.named_modules()][::-1]
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
         list(threads.map(swap, names))
+    scratch.clear()
     for parameter in model.parameters():  # not buffers: rotary frequencies stay in float32
         parameter.data = parameter.data.to(dtype, copy=True)
     if platform.libc_ver()[0] == "glibc":  # it would keep a gigabyte of the freed weights

@@ -115,6 +115,8 @@ def _item(item_id: str, draft: Draft, places: Places, warnings: list[str]) -> It
         kind = ItemType.MULTIPLE_KEYS if all_needed else ItemType.SINGLE_CHOICE
         if declared not in (None, TRUE_FALSE, ItemType.SINGLE_CHOICE):
             kind = ItemType(str(declared))
+        if all_needed and declared == ItemType.SINGLE_CHOICE:
+            warnings.append("It is typed as a single choice, but all of its keys are needed")
         if options != draft.options[: len(options)]:
             warnings.append("An empty option was left out, so those after it have new letters")
         if len(options) == 2 and [option.casefold() for option in options] == ["true", "false"]:

@@ -1,5 +1,6 @@
 """A bound as users name it, and as it is once found."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from simulee.engine.backend import Backend
 from simulee.engine.requests import Checkpoint
 from simulee.errors import SimuleeError
+from simulee.files import expanded
 from simulee.models.sources import Source, find
 
 
@@ -24,8 +26,8 @@ class Bound:
         """With folders made absolute, so that workers and later runs find the same ones."""
 
         def resolve(name: str) -> str:
-            path = folder / Path(name).expanduser()
-            return str(path.resolve()) if name and path.is_dir() else name
+            path = folder / expanded(name)
+            return str(path.resolve()) if name and os.path.isdir(path) else name  # noqa: PTH112
 
         return replace(
             self, model=resolve(self.model), adapter=self.adapter and resolve(self.adapter)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import huggingface_hub as hub
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError
 
 from simulee.errors import SimuleeError, gist
+from simulee.files import expanded
 from simulee.stores import fetched, is_uri
 
 # Stored runs and populations hold these names, so other weights must get another.
@@ -60,7 +62,7 @@ class Source:
 
 def is_own(name: str) -> bool:
     """Whether it is a folder, here or in an object store, and not a name on the hub."""
-    return name in _BUILT_IN or is_uri(name) or Path(name).expanduser().is_dir()
+    return name in _BUILT_IN or is_uri(name) or os.path.isdir(expanded(name))  # noqa: PTH112
 
 
 def find(name: str, revision: str | None = None) -> Source:

@@ -14,6 +14,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from simulee.scoring import units
+
 _MAX_LINE = 1000
 _MAX_EXPRESSION = 100
 _MAX_BRACKETS = 10
@@ -48,7 +50,8 @@ _SPELLINGS = [
         (r" ?(?:\\%|%|per ?cent\b)", "%"),
         (r"π|(?<![a-z\\])pi\b", r"\\pi"),
         (r"(?:√|\\?sqrt) ?(?:\(([^()]*)\)|(\d+(?:\.\d+)?))", r"\\sqrt{\1\2}"),
-        (r"(?<=[a-z])(?<!\\pi) ?\^[{(]?-?\d[})]?", ""),  # the power of a unit
+        *units.SPELLINGS,
+        (r"(?<=[a-z])(?<!\\pi) ?\^[{(]?-?\d[})]?", ""),  # the power of another unit
         (r"(?<![\d.,/])[1-9]\d{0,2}(?:[, ]\d{3})+(?![\d/])", lambda m: re.sub("[, ]", "", m[0])),
         (r"(?<![\d.,])(\d+),(\d+)(?!,?\d)", r"\1.\2"),
         (r"(?<=\d) and a half", ".5"),
@@ -75,6 +78,7 @@ _PARSER = threading.Lock()  # the LaTeX parser's caches are shared between threa
 class _Number(NamedTuple):
     value: Fraction | float  # a float only where a root or π leaves no exact value
     percent: bool
+    unit: units.Unit | None = None
 
 
 def matches_number(answer: str, keys: Sequence[str], tolerance: float) -> bool | None:
@@ -85,9 +89,14 @@ def matches_number(answer: str, keys: Sequence[str], tolerance: float) -> bool |
         return None
     margin = Fraction(str(tolerance))  # 0.1 means a tenth, not the float nearest to it
     for key in wanted:
+        value = given.value
+        if given.unit and key.unit:
+            if given.unit.measures != key.unit.measures:
+                continue
+            value *= given.unit.size / key.unit.size
         # 25% answers both "what percentage?" (25) and "what share?" (0.25).
-        rescaled = given.value * Fraction(100) ** (key.percent - given.percent)
-        if any(_close(value, key.value, margin) for value in (given.value, rescaled)):
+        rescaled = value * Fraction(100) ** (key.percent - given.percent)
+        if any(_close(each, key.value, margin) for each in (value, rescaled)):
             return True
     return False
 
@@ -124,7 +133,8 @@ def _read(text: str) -> _Number | None:
     ):
         return None
     numbers = {_number(m[0]) for m in main[:3]}
-    return numbers.pop() if len(numbers) == 1 else None
+    number = numbers.pop() if len(numbers) == 1 else None
+    return number and number._replace(unit=units.unit_at(line, main[-1].end()))
 
 
 def _respell(text: str) -> str:

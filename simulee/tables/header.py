@@ -23,6 +23,10 @@ class Record:
     fields: dict[str, Any]
     fault: str | None = None
 
+    def text(self, column: str) -> str:
+        value = self.fields.get(column) if column else None
+        return "" if value is None else str(value).strip()
+
 
 class Row(NamedTuple):
     where: str

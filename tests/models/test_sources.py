@@ -127,3 +127,9 @@ def test_a_run_keeps_its_revision_when_the_cache_moves_on(pair, tmp_path, monkey
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     assert Bound("test/tiny").locate().revisions == {"test/tiny": "b" * 40}
     assert Bound("test/tiny").locate({"test/tiny": "a" * 40}).fetch().model.name == "a" * 40
+
+
+@pytest.mark.parametrize("name", ["~nobody9/a", "x" * 300])
+def test_a_name_that_no_folder_could_have_gets_a_message(name):
+    with pytest.raises(SimuleeError):
+        Bound(name).resolved().locate()

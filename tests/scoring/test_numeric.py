@@ -154,3 +154,26 @@ def test_plain_numbers_load_no_parser():
         "assert m('$1,200.50', ['1200.5'], 0) and 'sympy' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "key", "right"),
+    [
+        ("12 cm", "12 m", False),
+        ("12 kg", "12 m", False),
+        ("1200cm", "12 metres", True),
+        ("12", "12 m", True),
+        ("12 cm", "12", True),
+        ("12 marbles", "12 m", True),
+        ("20000 cm²", "2 square metres", True),
+        ("200 cm^2", "2 m^2", False),
+        ("500 cm^3", "0.5 L", True),
+        ("10 m/s", "36 km per hour", True),
+        ("36 m/s", "36 km/h", False),
+        ("9.8 m s^-2", "9.8 m/s²", True),
+        ("3 g/mol", "3 g", True),
+        ("90 minutes", "1.5 hours", True),
+    ],
+)
+def test_known_units_are_converted(answer, key, right):
+    assert matches_number(answer, [key], 0) is right

@@ -55,25 +55,25 @@ def read_scores(path: Path, out_of: float | None = None) -> Scores:
         raise SimuleeError(
             f"{path} has no column of scores. Name it score, and give each student a row."
         )
-    rows = [row for row in rows if _cell(row, what).casefold() not in _ABSENT]
-    if what != "total" and len({_cell(row, "total") for row in rows}) == 1:
+    rows = [row for row in rows if row.text(what).casefold() not in _ABSENT]
+    if what != "total" and len({row.text("total") for row in rows}) == 1:
         most = most or "total"  # as in "marks 5, total 20"
     shares: Targets = {}
     for number, row in enumerate(rows, 1):
-        name = _cell(row, who) if who else f"s{number}"
+        name = row.text(who) if who else f"s{number}"
         if not name or name in shares:
             fault = f"{name!r:.40} has a second score" if name else f"a score has no {who}"
             raise SimuleeError(f"{path}, {row.where}: {fault}. Give each student one row.")
-        usual = "100" if what in _PERCENTS else what in _MARKS and _cell(row, most)
+        usual = "100" if what in _PERCENTS else what in _MARKS and row.text(most)
         try:
-            shares[name] = _share(_cell(row, what), str(out_of or usual or 1))
+            shares[name] = _share(row.text(what), str(out_of or usual or 1))
         except ValueError as error:
             raise SimuleeError(f"{path}, {row.where}: {error}.") from None
     if not shares:
         raise SimuleeError(f"{path} has no scores. Give each student a row with one.")
     # A workbook holds 45% as 0.45, whatever the column is said to be out of.
-    if all(re.fullmatch(r"0?[.,]\d+|[01]([.,]0+)?", _cell(row, what)) for row in rows):
-        bare = [parse_number(_cell(row, what)) for row in rows]
+    if all(re.fullmatch(r"0?[.,]\d+|[01]([.,]0+)?", row.text(what)) for row in rows):
+        bare = [parse_number(row.text(what)) for row in rows]
         if any(number % 1 for number in bare):
             shares = dict(zip(shares, bare, strict=True))
     return Scores(shares, what, len(records) - len(rows))
@@ -103,9 +103,9 @@ def _students(records: list[Record]) -> list[Record]:
 
 def _labels(row: Record) -> set[str]:
     """The cells that say who a row is. Another, such as a pupil's band, may well be "average"."""
-    filled = [name for name in row.fields if _cell(row, name)]
+    filled = [name for name in row.fields if row.text(name)]
     naming = [name for name in filled if name in _IDS] or filled[:1]
-    return {_cell(row, name).casefold().rstrip(":") for name in naming}
+    return {row.text(name).casefold().rstrip(":") for name in naming}
 
 
 def _share(score: str, most: str) -> float:
@@ -118,11 +118,6 @@ def _share(score: str, most: str) -> float:
             "score with --out-of, which is 100 for percentages"
         )
     return mark / whole
-
-
-def _cell(record: Record, column: str) -> str:
-    value = record.fields.get(column) if column else None
-    return "" if value is None else str(value).strip()
 
 
 def _named(accuracies: Sequence[float], prefix: str) -> Targets:
