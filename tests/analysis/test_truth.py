@@ -119,3 +119,8 @@ def test_a_figure_too_large_to_square(tmp_path):
     (path := tmp_path / "truth.csv").write_text("id,difficulty\na,1e308\nb,2\n")
     with pytest.raises(SimuleeError, match=r"line 2.*too large"):
         read_truth(path)
+
+
+def test_a_total_is_no_item_and_hides_no_doubt(read):
+    with pytest.raises(SimuleeError, match="--higher-is"):
+        read("id,difficulty\nq1,0.7\nq2,0.8\nTotal,1.5")

@@ -215,3 +215,13 @@ def test_a_failed_lookup_is_not_a_key_to_trust(read):
 def test_a_long_run_of_backticks(read):
     question = "<b>x</b>" + "`" * 99_000
     assert read([{"question": question, "answer": 1}]).items[0].question == question
+
+
+def test_what_looks_like_a_date_is_not_repaired(read):
+    (item,) = read("question,A,B,C,answer\nQ,2-Jan,4-Jan,8-Jan,A").items
+    assert item.options == ("2-Jan", "4-Jan", "8-Jan")
+
+
+def test_a_single_choice_with_several_keys_is_warned_of(read):
+    bank = read('question,A,B,C,answer,type\nQ,x,y,z,"A,B",single choice')
+    assert (bank.items[0].type, "all of its keys" in bank.warnings[0]) == ("multiple_keys", True)
