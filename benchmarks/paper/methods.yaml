@@ -1,7 +1,11 @@
-# Difficulty by method, and order at 3 levels, with the default pair.
+# Difficulty by method, and order at 3 levels.
 banks:
   - {path: data/maths.jsonl, truth: data/maths-truth.jsonl, limit: 40}
-  - {path: data/history.jsonl, truth: data/history-truth.jsonl, by: grade, against: p_correct}
+  - path: data/history.jsonl
+    truth: data/history-truth.jsonl
+    by: grade
+    against: p_correct
+    upper: HuggingFaceTB/SmolLM2-1.7B-Instruct
 options: {students: 3, max_tokens: 48, second_look: false}
 grid:
   method: [ps2, vanilla, prompted, knowledge, noise]

@@ -1,8 +1,11 @@
-# Accuracy by level. The other sweeps give it at 3 levels.
+# Accuracy at 5 and 7 levels, as science.yaml has it at 3. Vanilla has no levels.
 banks:
-  # A baseline shares little work between levels, so with the default pair the sample is small.
-  - {path: data/maths.jsonl, limit: 12}
-options: {max_tokens: 48, second_look: false}
+  - {path: data/domains.jsonl, limit: 16}
+options:
+  upper: HuggingFaceTB/SmolLM2-360M-Instruct
+  scorer: HuggingFaceTB/SmolLM2-135M-Instruct
+  max_tokens: 48
+  second_look: false
 grid:
-  students: [7, 5]
-  method: [ps2, prompted, noise, knowledge]
+  students: [5, 7]
+  method: [ps2, prompted, knowledge, noise]

@@ -23,10 +23,6 @@ def main() -> None:
         read = pl.read_ndjson(sets / folder / "items.jsonl", infer_schema_length=None)
         items[name] = read.sample(fraction=1, shuffle=True, seed=0)
     shutil.copyfile(sets / "scientsbank/answers.jsonl", DATA / "science-answers.jsonl")
-    answers = pl.read_ndjson(DATA / "science-answers.jsonl").sample(
-        fraction=1, shuffle=True, seed=0
-    )
-    marked = answers.filter(split="train").head(1600), answers.filter(split=UNSEEN).head(300)
     errors = pl.read_ndjson(HERE.parents[1] / "examples/errors.jsonl", infer_schema_length=None)
     banks = {
         "all-maths": items["maths"],
@@ -35,7 +31,6 @@ def main() -> None:
         "maths-training": items["maths"].tail(SAMPLE // 2),
         "history": items["history"].group_by("grade", maintain_order=True).head(SAMPLE // 6),
         "all-science": items["science"],
-        "marked": pl.concat(marked),
         "domains": items["science"].filter(split=UNSEEN),
         "questions": items["science"].filter(split="test-unseen-questions"),
         **{kind: errors.filter(kind=kind) for kind in ("conceptual", "procedural")},

@@ -1,4 +1,4 @@
-"""Prints a finished sweep as a table. Each row is paired with its bank's first, item by item."""
+"""Prints a finished sweep as a table. Each row is paired with the first of its bank and size."""
 
 import argparse
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import polars as pl
 
 import simulee
 from benchmarks.common import paired, share_wrong
-from benchmarks.paper.samples import DATA
+from benchmarks.paper.similarity import ANSWERS, Marker
 from cluster.sweeping.grid import Cell, read_cells
 from cluster.sweeping.sweep import SweepFolder, jobs_of
 from simulee import Run
@@ -57,20 +57,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sweep", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--encoder", help="also measure the realism of open answers")
+    parser.add_argument("--encoder", help="for open answers: marks them, and measures realism")
     given, rows = parser.parse_args(), []
     folder = SweepFolder(given.out)
     jobs = [job for job in jobs_of(read_cells(given.sweep)) if job.is_finished(folder)]
-    for bank, part in groupby(jobs, lambda job: job.cell.bank):
+    if marker := given.encoder and Marker(given.encoder):
+        print(f"The marker's macro-F1 on unseen domains: {marker.macro_f1:.2f}")
+    for (bank, _), part in groupby(jobs, lambda j: (j.cell.bank, j.cell.varied.get("students"))):
         runs = [(job.cell, simulee.load_run(given.out / job.name)) for job in part]
+        runs = [(cell, marker.marked(run) if marker else run) for cell, run in runs]
         for cell, run in runs:
             row = {"bank": bank, **cell.varied, "items": f"{len(scores(run))} of {len(run.items)}"}
             row |= ordering(run, runs[0][1])
             row |= difficulty(run, runs[0][1], cell) if cell.truth else {}
             rows.append({name: str(value) for name, value in row.items()})
-            if given.encoder and (run.items["type"] == "open").all():
-                answers = DATA / "science-answers.jsonl"
-                print(row, simulee.realism(run.responses, answers, encoder=given.encoder), sep="\n")
+            if marker and cell.truth:
+                print(row, simulee.realism(run.responses, ANSWERS, given.encoder), sep="\n")
     with pl.Config(tbl_formatting="MARKDOWN", tbl_rows=-1, tbl_cols=-1, tbl_width_chars=-1):
         pl.Config.set_fmt_str_lengths(80)
         print(pl.DataFrame(rows, infer_schema_length=None))
