@@ -5,8 +5,6 @@ The bank is made-up arithmetic, on which even the small pair has a range of accu
 """
 
 import argparse
-import json
-import random
 import statistics
 from contextlib import nullcontext
 from dataclasses import replace
@@ -15,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import simulee
+from benchmarks import made_up
 from benchmarks.command import command
 from benchmarks.common import SMALL_UPPER
 from simulee.simulation import in_process
@@ -22,23 +21,6 @@ from tuning.calibration.curve import tolerance
 from tuning.calibration.rounds import Rounds, SearchFolder
 
 RANDOM_RATIOS = 300
-
-
-def write_bank(path: Path, count: int) -> None:
-    rng, rows = random.Random(0), []
-    for _ in range(count):
-        a, b, c = rng.randint(12, 99), rng.randint(3, 12), rng.randint(2, 9)
-        question, answer = rng.choice(
-            [
-                (f"What is {a} - {b}?", a - b),
-                (f"What is {a} × {c}?", a * c),
-                (f"What is {b * c} ÷ {c}?", b),
-                (f"A box holds {b} pens. How many pens are in {c} boxes?", b * c),
-                (f"Sam has {a} cards and wins {b + c} more. How many has he now?", a + b + c),
-            ]
-        )
-        rows.append(json.dumps({"question": question, "answer": answer, "type": "numeric"}))
-    path.write_text("\n".join(rows))
 
 
 def random_trials(hits: np.ndarray) -> float:
@@ -66,7 +48,7 @@ def main() -> None:
     parser.add_argument("--upper", default=SMALL_UPPER)
     given = parser.parse_args()
     given.out.mkdir()
-    write_bank(bank := given.out / "bank.jsonl", given.items)
+    made_up.sums(bank := given.out / "bank.jsonl", given.items)
     usual, saved = (bank, "--upper", given.upper), given.out / "class.json"
     seven = command("simulate", *usual, "--students", 7, "--out", given.out / "seven").seconds
     run = simulee.load_run(given.out / "seven")

@@ -1,6 +1,7 @@
-"""Inputs of any size, for timing."""
+"""Inputs of any size."""
 
 import json
+import random
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,23 @@ def bank(file: Path, count: int) -> Path:
     )
     file.write_text("id,question,A,B,C,D,answer,topic\n" + "".join(rows))
     return file
+
+
+def sums(path: Path, count: int) -> None:
+    rng, rows = random.Random(0), []
+    for _ in range(count):
+        a, b, c = rng.randint(12, 99), rng.randint(3, 12), rng.randint(2, 9)
+        question, answer = rng.choice(
+            [
+                (f"What is {a} - {b}?", a - b),
+                (f"What is {a} × {c}?", a * c),
+                (f"What is {b * c} ÷ {c}?", b),
+                (f"A box holds {b} pens. How many pens are in {c} boxes?", b * c),
+                (f"Sam has {a} cards and wins {b + c} more. How many has he now?", a + b + c),
+            ]
+        )
+        rows.append(json.dumps({"question": question, "answer": answer, "type": "numeric"}))
+    path.write_text("\n".join(rows))
 
 
 def answers(file: Path, students: int, items: int) -> tuple[np.ndarray, np.ndarray]:

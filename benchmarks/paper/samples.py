@@ -6,6 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks import made_up
+
 HERE = Path(__file__).parent
 DATA = HERE / "data"
 SAMPLE = 60
@@ -17,6 +19,7 @@ def main() -> None:
     parser.add_argument("sets", type=Path, help="holds eedi/, naep_history/ and scientsbank/")
     sets = parser.parse_args().sets
     DATA.mkdir(exist_ok=True)
+    made_up.sums(DATA / "sums.jsonl", 40)
     items = {}
     for name, folder in ("maths", "eedi"), ("history", "naep_history"), ("science", "scientsbank"):
         shutil.copyfile(sets / folder / "truth.jsonl", DATA / f"{name}-truth.jsonl")

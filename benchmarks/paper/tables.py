@@ -18,9 +18,9 @@ from simulee.analysis.validity import RESAMPLES, Estimate, estimate
 
 
 def scores(run: Run) -> pl.DataFrame:
-    """A row for each item that all answered, and a column for each student, weakest first."""
+    """A row for each item and a column for each student, weakest first. No answer earns 0."""
     wide = run.responses.sort("ratio", maintain_order=True)
-    return wide.pivot("student", index="item", values="expected").sort("item").drop_nulls()
+    return wide.pivot("student", index="item", values="expected").sort("item").fill_null(0)
 
 
 def rise(run: Run) -> pl.DataFrame:
@@ -67,12 +67,13 @@ def main() -> None:
         runs = [(job.cell, simulee.load_run(given.out / job.name)) for job in part]
         runs = [(cell, marker.marked(run) if marker else run) for cell, run in runs]
         for cell, run in runs:
-            row = {"bank": bank, **cell.varied, "items": f"{len(scores(run))} of {len(run.items)}"}
+            row = {"bank": bank, **cell.varied, "items": len(run.items)}
+            row["ok"] = f"{(run.responses['status'] == 'ok').mean():.0%}"
             row |= ordering(run, runs[0][1])
             row |= difficulty(run, runs[0][1], cell) if cell.truth else {}
             rows.append({name: str(value) for name, value in row.items()})
             if marker and cell.truth:
-                print(row, simulee.realism(run.responses, ANSWERS, given.encoder), sep="\n")
+                print(cell.varied, simulee.realism(run.responses, ANSWERS, given.encoder), sep="\n")
     with pl.Config(tbl_formatting="MARKDOWN", tbl_rows=-1, tbl_cols=-1, tbl_width_chars=-1):
         pl.Config.set_fmt_str_lengths(80)
         print(pl.DataFrame(rows, infer_schema_length=None))

@@ -139,9 +139,12 @@ def diversity_kl(real: np.ndarray, other: np.ndarray) -> float:
 
 
 def mauve(real: np.ndarray, other: np.ndarray) -> float:
+    import faiss
     from mauve import compute_mauve
 
-    return float(compute_mauve(p_features=real, q_features=other, verbose=False).mauve)
+    # MAUVE chooses a cluster for every 20 answers, and faiss would warn of that at each call.
+    with patch.object(faiss, "Kmeans", partial(faiss.Kmeans, min_points_per_centroid=1)):
+        return float(compute_mauve(p_features=real, q_features=other, verbose=False).mauve)
 
 
 def _sample(
