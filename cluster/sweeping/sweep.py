@@ -68,7 +68,10 @@ class Job:
             bounds = population.upper, population.lower
             names = filter(None, (name for b in bounds for name in (b.model, b.adapter)))
             models = [find(name).revision if is_own(name) else name for name in names]
-            rest = [(bound.prefix, bound.revision) for bound in bounds]
+            rest = [
+                (bound.prefix, bound.revision, *filter(None, [bound.adapter_revision]))
+                for bound in bounds
+            ]
             return population.to_json() | {"upper": models, "lower": rest}
         return None
 

@@ -11,7 +11,7 @@ from simulee.tables import BLANK, DECIMAL_COMMA, Record, column_name, parse_numb
 
 Measure = Literal["p_correct", "difficulty"]
 Direction = Literal["harder", "easier"]
-_NO_ITEM = ("", "total", "totals")  # a sum would be on another scale than the items
+_SUMMARIES = ("total", "totals", "sum", "average", "mean")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,9 @@ def read_truth(
             )
     records = read_records(path, ("id", *get_args(Measure)))
     columns = tuple(dict.fromkeys(name for record in records for name in record.fields))
-    rows = [record for record in records if record.text("id").casefold() not in _NO_ITEM]
+    rows = [record for record in records if record.text("id")]
+    while rows and rows[-1].text("id").casefold() in _SUMMARIES:  # a sum is on another scale
+        rows.pop()
     if not rows:
         raise SimuleeError(
             f"{path} has no row with an id. Give each item a row, with its id in a column named id."
@@ -104,7 +106,7 @@ def _choose(path: Path, rows: Sequence[Record], against: Measure | None) -> Meas
 
 
 def _numbers(path: Path, rows: Sequence[Record], column: str) -> list[float | None]:
-    cells = [row.text(column) for row in rows]
+    cells = [row.text(column) if _filled(row, column) else "" for row in rows]
     # Alone, 1,125 is ambiguous. Beside 0,8 and no decimal point, it is not.
     if "." not in "".join(cells) and any(map(DECIMAL_COMMA.fullmatch, cells)):
         cells = [cell.replace(",", ".") for cell in cells]

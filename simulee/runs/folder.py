@@ -33,7 +33,7 @@ class RunFolder(Folder):
         if "responses" in self.record:
             raise SimuleeError(f"{self.path} holds real students' results. Choose another --out.")
         stored = self.replies.keys()
-        if self.record.get("counts", {}).get("ok") and not (self.path / "replies").is_dir():
+        if self.record.get("counts", {}).get("ok") and not stored:
             raise SimuleeError(
                 f"{self.path} holds a run without its replies, which cannot be resumed. "
                 "Choose another --out."

@@ -20,11 +20,16 @@ _UNITS = {
     "time": {"s|secs?|seconds?": "1", "mins?|minutes?": "60", "h|hrs?|hours?": "3600"},
 }
 _NAME = "|".join(names for sizes in _UNITS.values() for names in sizes)
-_WRITTEN = re.compile(rf" ?(sq|cu)?({_NAME})(?:(?: ?/ ?| per )(sq|cu)?({_NAME}))?\b(?! ?/| per )")
+# What makes a name only the start of a longer unit, as in "km an hour".
+_GOING_ON = (
+    r" ?/| ?[.·⋅*] ?[a-z]{1,3}\b| (?:per|an?|in an?|each|every|p|sq|square|mol|" + _NAME + r")\b"
+)
+_WRITTEN = re.compile(rf" ?(sq|cu)?({_NAME})(?:(?: ?/ ?| per )(sq|cu)?({_NAME}))?\b(?!{_GOING_ON})")
+_AS_UNIT = rf"(?:(?<=[\d/}})])|(?<=[\d/}})] )|(?<=per ))({_NAME})"
 # A power becomes part of the unit's name, where it cannot be taken for a number.
 SPELLINGS = [
-    (rf"(?<![a-z])({_NAME})(?: ?\^[{{(]?2[}})]?| squared)", r"sq\1"),
-    (rf"(?<![a-z])({_NAME})(?: ?\^[{{(]?3[}})]?| cubed)", r"cu\1"),
+    (rf"{_AS_UNIT}(?: ?\^[{{(]?2[}})]?| squared)", r"sq\1"),
+    (rf"{_AS_UNIT}(?: ?\^[{{(]?3[}})]?| cubed)", r"cu\1"),
     (rf"\b(?:square|sq\.?) (?={_NAME})", "sq"),
     (rf"\bcubic (?={_NAME})", "cu"),
     (rf"(?<=[a-z])[ *]({_NAME}) ?\^[{{(]?-1[}})]?", r"/\1"),

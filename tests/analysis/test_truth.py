@@ -123,4 +123,5 @@ def test_a_figure_too_large_to_square(tmp_path):
 
 def test_a_total_is_no_item_and_hides_no_doubt(read):
     with pytest.raises(SimuleeError, match="--higher-is"):
-        read("id,difficulty\nq1,0.7\nq2,0.8\nTotal,1.5")
+        read("id,difficulty\nq1,0.7\nq2,0.8\nSum,1.5\nMean,0.75")
+    assert values(read("id,difficulty\ntotal,2\nq2,3")) == [2, 3]

@@ -225,3 +225,7 @@ def test_what_looks_like_a_date_is_not_repaired(read):
 def test_a_single_choice_with_several_keys_is_warned_of(read):
     bank = read('question,A,B,C,answer,type\nQ,x,y,z,"A,B",single choice')
     assert (bank.items[0].type, "all of its keys" in bank.warnings[0]) == ("multiple_keys", True)
+
+
+def test_a_list_of_options_may_be_padded_with_none(read):
+    assert read("question,options,answer\nQ,\"['x', 'y', None]\",A").items[0].options == ("x", "y")

@@ -24,7 +24,7 @@ from simulee.tables import Record, column_name
 
 SUFFIXES = (*tables.SUFFIXES, ".txt")
 
-_STRING = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
+_STRING = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"") + "|None"
 # As a data frame writes a list, or with no commas an array, which Python would join into one.
 _STRINGS = re.compile(rf"\[(?:\s*+(?:{_STRING})\s*+,?)++\s*+\]")
 
