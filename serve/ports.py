@@ -9,4 +9,4 @@ from ray.serve._private import replica
 def keep_to_node() -> None:
     """Call it from a replica's constructor. Under a private Ray, the node is loopback."""
     here = build_address(ray.util.get_node_ip_address(), 0)
-    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, here)  # type: ignore[assignment]
+    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, here)

@@ -118,7 +118,7 @@ def _explore(rounds: Rounds, first: Ratios, targets: list[float], cluster: Clust
 def _pinned(bound: Bound, rounds: Rounds) -> Bound:
     """An update on the hub must not undo the calibration."""
     revisions = {n: r for n, r in rounds.folder.record["revisions"].items() if not is_own(n)}
-    if (base := find(bound.model, revisions.get(bound.model)).base) in revisions:
+    if (base := find(bound.model, revisions.get(bound.model)).base or "") in revisions:
         bound = replace(bound, model=base, adapter=bound.model)
     return replace(
         bound, revision=revisions.get(bound.model), adapter_revision=revisions.get(bound.adapter)
