@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -66,7 +67,9 @@ def over_http(folder: Path) -> Costs:
     try:
         with measured() as cost:
             job = service.submit(folder / "bank.csv").json()["id"]
-            service.job_once(job, lambda found: found["status"] == "finished")
+            while (status := service.job_once(job, bool)["status"]) in ("queued", "running"):
+                time.sleep(0.5)
+            assert status == "finished"
     finally:
         service.stop()
     yield from {"serve, until ready": starting, "a job over HTTP": cost}.items()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -35,15 +35,20 @@ class Launcher:
         with runtime.joined(self.cluster) if self.cluster else runtime.embedded():
             yield not self.cluster
 
-    @contextmanager
     def pool(
         self, upper: "Located", lower: "Located", dtype: str
+    ) -> AbstractContextManager[tuple["Engine", Hardware]]:
+        return self._pool_of(upper, lower, dtype, self.placement)
+
+    @contextmanager
+    def _pool_of(
+        self, upper: "Located", lower: "Located", dtype: str, placement: Placement
     ) -> Iterator[tuple["Engine", Hardware]]:
         self.announce(upper, lower)
         with self.ray() as embedded:
             from actors.launch import open_pool
 
-            how = self.placement, self.pairs, embedded, self.backend
+            how = placement, self.pairs, embedded, self.backend
             with open_pool(upper, lower, dtype, *how) as opened:
                 pairs, hardware = opened[0].pairs, opened[1]
                 placed = "split" if len(pairs[0].seats) > 1 else "together"
@@ -64,8 +69,7 @@ class Launcher:
     @contextmanager
     def model(self, model: "Located", dtype: str) -> Iterator["Engine"]:
         """One model as both bounds, which is loaded once."""
-        alone = Launcher(self.address, Placement.TOGETHER, backend=self.backend)
-        with alone.pool(model, model, dtype) as (engine, _):
+        with self._pool_of(model, model, dtype, Placement.TOGETHER) as (engine, _):
             yield engine
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cluster.commands.options import AddressOption, BankOptions, DtypeOption, EngineOptions, grouped
-from cluster.launching import Launcher, resumable
+from cluster.launching import Keeper, resumable
 from cluster.terminal import printable, say
 from simulee.engine.hardware import Precision
 from simulee.errors import SimuleeError
@@ -61,12 +61,14 @@ class Training:
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         return Recipe(purpose, data.name, settings, **kind)
 
-    def run(self, examples: Sequence[Example], recipe: Recipe, folder: "AdapterFolder") -> None:
+    def run(
+        self, examples: Sequence[Example], recipe: Recipe, folder: "AdapterFolder", keeper: Keeper
+    ) -> None:
         from tuning.training import locate_base, train
 
         say(f"Tuning {self.model} on {len(examples):,} examples...")
         base = locate_base(self.model, folder)
-        result = train(examples, base, recipe, folder, self.dtype, Launcher(self.address).ray)
+        result = train(examples, base, recipe, folder, self.dtype, keeper.ray)
         losses = " to ".join(f"{loss:.3f}" for loss in result["held_out_loss"]) or "not measured"
         print(f"Trained on {result['trained_on']:,} examples in {result['steps']:,} steps.")
         if result["too_long"]:
@@ -111,23 +113,21 @@ def lower(
     from tuning.lower import has_errors, read_errors
     from tuning.training import locate_base
 
-    recipe, launcher = (
-        training.recipe("lower bound", data),
-        Launcher(training.address, backend=running.backend),
-    )
+    recipe = training.recipe("lower bound", data)
+    keeper = Keeper(training.address, backend=running.backend)
     if has_errors(data):
         if generator or endpoint or errors != "both":
             raise SimuleeError(f"{data} has its errors already. Leave out the generator's options.")
         examples = read_errors(data)
-        with _opened(out) as folder:
-            training.run(examples, recipe, folder)
+        with _opened(out) as folder, keeper:
+            training.run(examples, recipe, folder, keeper)
         return
     if endpoint and not generator:
         raise SimuleeError("--endpoint needs --generator: the name of a model that it serves.")
     show_problems(bank := reading.read(data))
     service = Endpoint(endpoint, generator, timeout) if endpoint and generator else None
     kinds = tuple(kind for kind in Kind if errors in ("both", kind))
-    with _opened(out) as folder:
+    with _opened(out) as folder, keeper:
         base, name = locate_base(training.model, folder), generator or defaults.UPPER
         writer = None if service else Bound(name).resolved().locate()
         asked = {"bank": digest(repr(bank.items)), "errors": errors}
@@ -138,8 +138,8 @@ def lower(
         made = generation.generate(
             bank.items,
             kinds,
-            lambda: launcher.model(base, training.dtype),
-            lambda: launcher.model(writer, training.dtype) if writer else nullcontext(service),  # type: ignore[arg-type]
+            lambda: keeper.model(base, training.dtype),
+            lambda: keeper.model(writer, training.dtype) if writer else nullcontext(service),  # type: ignore[arg-type]
             folder,
         )
         folder.update(errors=made)
@@ -148,7 +148,7 @@ def lower(
         print(f"Kept {share} in {generation.ERRORS}.{why and ' Rejected,' + why}", flush=True)
         if left := made["items_left_out"]:
             print(f"Items with several keys, left out: {left:,}.")
-        training.run(read_errors(folder.path / generation.ERRORS), recipe, folder)
+        training.run(read_errors(folder.path / generation.ERRORS), recipe, folder, keeper)
 
 
 @app.command()
@@ -172,8 +172,8 @@ def hal(
     purpose = "[hal] model" if wrapped else mode.value
     recipe = training.recipe(purpose, data, hal=wrapped, activated=activated)
     examples = examples_of(read_dialogues(data), mode)
-    with _opened(out) as folder:
-        training.run(examples, recipe, folder)
+    with _opened(out) as folder, Keeper(training.address) as keeper:
+        training.run(examples, recipe, folder, keeper)
 
 
 @app.command()
@@ -191,18 +191,16 @@ def scorer(
     from simulee.models.bound import Bound
     from tuning import scorer as scoring
 
-    recipe, launcher = (
-        training.recipe("scorer", data),
-        Launcher(training.address, backend=running.backend),
-    )
+    recipe = training.recipe("scorer", data)
+    keeper = Keeper(training.address, backend=running.backend)
     answers = scoring.read_marked(data, BankOptions(ignore_media=True).read(bank) if bank else None)
-    with _opened(out) as folder:
-        training.run(scoring.examples_of(answers), recipe, folder)
+    with _opened(out) as folder, keeper:
+        training.run(scoring.examples_of(answers), recipe, folder, keeper)
         if not (tests := [answer for answer in answers if answer.split != scoring.TRAIN]):
             return
         said = {"majority label": [scoring.majority(answers)] * len(tests)}
         for name, source in ("scorer", str(folder.path)), ("untrained", training.model):
-            with launcher.model(Bound(source).resolved().locate(), training.dtype) as engine:
+            with keeper.model(Bound(source).resolved().locate(), training.dtype) as engine:
                 said[name] = scoring.verdicts(engine, tests, trained=name == "scorer")
         results = {name: scoring.agreement_by_split(tests, of) for name, of in said.items()}
         folder.update(tests={n: {s: asdict(a) for s, a in r.items()} for n, r in results.items()})
