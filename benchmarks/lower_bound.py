@@ -8,6 +8,7 @@ import argparse
 import numpy as np
 import polars as pl
 
+from benchmarks.common import share_wrong
 from simulee import load_run
 from simulee.analysis.truth import read_truth
 from simulee.analysis.validity import compare
@@ -31,7 +32,7 @@ def main() -> None:
     runs, truth = list(map(load_run, given.runs)), read_truth(given.truth)
     sign = 1 if truth.higher_is == "harder" else -1
     real = [{"id": item.id, "real": sign * item.value} for item in truth.items]
-    stock, trained = (run.items.with_columns(difficulty=1 - pl.col("p_correct")) for run in runs)
+    stock, trained = map(share_wrong, runs)
     both = stock.join(trained, on="id", suffix="_trained").join(pl.DataFrame(real), on="id")
     for name, run in zip(given.runs, runs, strict=True):
         responses = run.responses.filter(pl.col("item").is_in(both["id"].to_list()))

@@ -149,14 +149,14 @@ def link_items(
     for group in dict.fromkeys(groups.tolist()):
         rows = np.flatnonzero((groups == group) & scored)
         name = f"{matched.by} {group or '(blank)'}" if matched.by else ""
-        own, seen = [items[row] for row in rows.tolist()], None if states is None else states[rows]
-        link_to = partial(_link, name, own, matched.topic, unanchored[rows], seen)
         if (count := np.isfinite(real[rows]).sum()) < linking.MIN_ANCHORS:
             linked.notes.append(
                 f"Not linked{name and f' in {name}'}: a link needs {linking.MIN_ANCHORS} anchors "
                 f"among the items that were scored, and there are {count}."
             )
             continue
+        own, seen = [items[row] for row in rows.tolist()], None if states is None else states[rows]
+        link_to = partial(_link, name, own, matched.topic, unanchored[rows], seen)
         link, summary = link_to(real[rows])
         linked.links.append(summary)
         forecasts[0][:, rows] = link.interval

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -141,6 +140,8 @@ def diversity_kl(real: np.ndarray, other: np.ndarray) -> float:
 
 
 def mauve(real: np.ndarray, other: np.ndarray) -> float:
+    from unittest.mock import patch
+
     import faiss
     from mauve import compute_mauve
 

@@ -113,7 +113,7 @@ def _numbers(path: Path, rows: Sequence[Record], column: str) -> list[float | No
     numbers = []
     for row, cell in zip(rows, cells, strict=True):
         try:
-            numbers.append(parse_number(cell) if _filled(row, column) else None)
+            numbers.append(parse_number(cell) if cell else None)
         except ValueError as error:
             raise SimuleeError(
                 f"{path}, {row.where}: {column} {error}. Correct the cell or leave it empty."
